@@ -1,0 +1,10 @@
+# The test environment: real QGIS and CPU PyTorch. uavphen's own dependencies are in pyproject.toml.
+name: uavphen
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - qgis=3.44
+  - pytorch-cpu
+  - torchvision
+  - pip

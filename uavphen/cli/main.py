@@ -1,0 +1,30 @@
+"""The `uavphen` command."""
+
+import gc
+import os
+import signal
+
+import click
+
+from uavphen import __version__
+from uavphen.cli.counting import compare, count, demo, density, detect
+from uavphen.cli.geometry import inspect, plots, to_frames, to_map
+
+
+@click.group(
+    commands=[compare, count, demo, density, detect, inspect, plots, to_frames, to_map],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
+)
+@click.version_option(__version__, prog_name="uavphen")
+def cli() -> None:
+    """Find crop organs on a drone survey's raw frames, place each once on the map, and count them."""
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin on the cores that detect
+    gc.set_threshold(200_000)  # importing the GIS libraries otherwise spends a third of its time collecting
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up, as after Ctrl+C
+    try:
+        cli()
+    finally:
+        gc.freeze()  # nothing needs collecting on the way out

@@ -1,0 +1,60 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from uavphen.detect.settings import MergeMetric, MergeRule, ModelSettings, Precision, Slicing
+
+PATH = click.Path(path_type=Path)
+_Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def _together(*options: _Decorator) -> _Decorator:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _choice(name: str, values: Any, default: str, text: str) -> _Decorator:
+    return click.option(
+        name, type=click.Choice(list(map(str, values)), case_sensitive=False), default=str(default), help=text
+    )
+
+
+def output(text: str, required: bool = True) -> _Decorator:
+    return _together(
+        click.option("-o", "--output", type=PATH, required=required, help=text),
+        click.option("--overwrite", is_flag=True, help="Replace existing files."),
+    )
+
+
+def model(required: bool) -> _Decorator:
+    return click.option(
+        "--model", required=required, metavar="NAME|FILE", help="cotton-bolls, or an .onnx or .pt file."
+    )
+
+
+chunk = click.option("--chunk", help="The Metashape chunk's label or id, if several are usable.")
+dsm = click.option("--dsm", type=PATH, help="The surface model. Default: the one that lies with the project.")
+altitude = click.option("--altitude", type=float, help="Rough height above the crop in metres, instead of a DSM.")
+images = click.option("--images", type=PATH, help="The folder of the frames, if they have moved.")
+plots = click.option("--plots", metavar="FILE", help="Polygons to count in, each with its own columns.")
+detection = _together(
+    click.option("--confidence", type=float, help="The lowest score to count. Default: the model's own."),
+    click.option("--device", default=ModelSettings.device, help="Where the model runs."),
+    _choice("--precision", Precision, ModelSettings.precision, "auto takes bf16 only where counts are known to hold."),
+    click.option("--iou", default=ModelSettings.iou, help="Overlap at which two boxes in a slice are one."),
+    click.option("--slice-size", default=Slicing.slice_size, help="The largest side of a slice, in pixels."),
+    click.option("--overlap", default=Slicing.overlap, help="Of neighbouring slices, as a share of their size."),
+    _choice("--merge", MergeRule, Slicing.merge, "How boxes from neighbouring slices merge."),
+    _choice("--merge-metric", MergeMetric, Slicing.merge_metric, "Intersection over union, or over the smaller box."),
+    click.option("--merge-threshold", default=Slicing.merge_threshold, help="The overlap at which they merge."),
+    click.option("--whole-frame", is_flag=True, help="Also look at each image reduced to one slice."),
+    click.option("--scale", default=Slicing.scale, help="Enlarge the pixels by this factor before detecting."),
+)

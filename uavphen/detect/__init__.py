@@ -1,0 +1,1 @@
+"""Boxes on images: models, runtimes, image reading and slicing."""

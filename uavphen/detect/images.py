@@ -1,0 +1,117 @@
+"""Image files as RGB arrays, in stored order: EXIF rotation is not applied."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+import simplejpeg
+from PIL import Image, JpegImagePlugin
+
+from uavphen.errors import DamagedImageError, InputError
+
+MAX_PIXELS = 400_000_000  # the largest aerial cameras take 280 MP
+# Some cameras write these flaws into every file, and the pixels are whole.
+_HARMLESS = re.compile(r"\b\d{1,2} extraneous bytes|Invalid SOS parameters|unknown JFIF revision")
+
+
+def image_size(path: Path) -> tuple[int, int]:
+    """Width and height, from the header alone."""
+    with _reading(path):
+        kind = _kind(path)
+        if kind == "tiff":
+            import tifffile
+
+            with tifffile.TiffFile(path) as tiff:
+                width, height = tiff.pages.first.imagewidth, tiff.pages.first.imagelength
+        else:
+            with JpegImagePlugin.JpegImageFile(path) if kind == "jpeg" else Image.open(path) as image:
+                width, height = image.size
+    if width * height > MAX_PIXELS:
+        raise InputError(
+            f"{path} has {width} x {height} pixels, over the limit of {MAX_PIXELS // 10**6} MP. "
+            "If it is an orthomosaic, give it to `uavphen count`."
+        )
+    return width, height
+
+
+def read_image(path: Path) -> np.ndarray:
+    """(height, width, 3) of uint8."""
+    image_size(path)
+    with _reading(path):
+        kind = _kind(path)
+        if kind == "jpeg":
+            return _decode_jpeg(path.read_bytes(), colorspace="RGB")
+        if kind == "tiff":
+            import tifffile
+
+            with tifffile.TiffFile(path) as tiff:
+                pixels, axes = tiff.pages.first.asarray(), tiff.pages.first.axes
+            pixels = np.moveaxis(pixels, 0, -1) if axes.startswith("S") else pixels
+        else:
+            with Image.open(path) as image:
+                pixels = np.asarray(image if image.mode.startswith("I") else image.convert("RGB"))
+        pixels = pixels.reshape(*pixels.shape[:2], -1)
+        pixels = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., [0, 0, 0]]
+        return to_bytes(pixels, white_level(pixels))
+
+
+def read_small_grey(path: Path, least_width: int) -> np.ndarray:
+    """(height, width) of uint8, reduced as far as is quick but to no less than `least_width`."""
+    width, height = image_size(path)
+    least_height = least_width * height // width
+    with _reading(path):
+        if _kind(path) == "jpeg":
+            options = {"colorspace": "GRAY", "min_width": min(least_width, width), "min_height": 1}
+            return _decode_jpeg(path.read_bytes(), **options)[..., 0]
+    grey = cv2.cvtColor(read_image(path), cv2.COLOR_RGB2GRAY)
+    return cv2.resize(grey, (least_width, least_height), interpolation=cv2.INTER_AREA)
+
+
+def white_level(pixels: np.ndarray) -> float:
+    """The value that stands for white. A 16-bit file often holds 10, 12 or 14 bits."""
+    if pixels.dtype == np.uint8:
+        return 255.0
+    brightest = float(np.nanmax(pixels, initial=0))
+    if pixels.dtype.kind == "f" and brightest <= 2:
+        return 1.0
+    return next((2.0**bits - 1 for bits in (8, 10, 12, 14) if brightest < 2**bits), 65535.0)
+
+
+def to_bytes(pixels: np.ndarray, white: float) -> np.ndarray:
+    if pixels.dtype == np.uint8:
+        return np.ascontiguousarray(pixels)
+    return np.clip(np.nan_to_num(pixels * np.float32(255 / white)) + 0.5, 0, 255).astype(np.uint8, order="C")
+
+
+def sharpness(pixels: np.ndarray) -> float:
+    """Fine detail against contrast in the middle of an RGB image: the s.d. of its Laplacian over its own s.d."""
+    top, left = (max(0, side // 2 - 256) for side in pixels.shape[:2])
+    grey = cv2.cvtColor(pixels[top : top + 512, left : left + 512], cv2.COLOR_RGB2GRAY)
+    detail, contrast = (cv2.meanStdDev(image)[1].item() for image in (cv2.Laplacian(grey, cv2.CV_16S), grey))
+    return detail / max(contrast, 1.0)
+
+
+def _kind(path: Path) -> str:
+    with path.open("rb") as stream:
+        return {b"\xff\xd8": "jpeg", b"II": "tiff", b"MM": "tiff"}.get(stream.read(2), "other")
+
+
+def _decode_jpeg(data: bytes, **options: object) -> np.ndarray:
+    try:
+        return simplejpeg.decode_jpeg(data, strict=True, **options)
+    except ValueError as error:
+        if not _HARMLESS.search(str(error)) or data.rfind(b"\xff\xd9") < data.rfind(b"\xff\xda"):
+            raise
+        return simplejpeg.decode_jpeg(data, strict=False, **options)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, SyntaxError, RuntimeError, LookupError, Image.DecompressionBombError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise DamagedImageError(f"{path} cannot be read ({cause}). Copy it again from the camera's card.") from error

@@ -1,0 +1,1 @@
+"""A survey as its photogrammetry software left it: cameras, coordinates and surface."""

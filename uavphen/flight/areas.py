@@ -1,0 +1,169 @@
+"""Boundaries, plots and points from anything that GDAL reads."""
+
+import warnings
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pyogrio
+import shapely
+from pyogrio.errors import DataLayerError, DataSourceError
+from pyproj import CRS
+
+from uavphen.errors import InputError, some_of
+from uavphen.flight.crs import LOCAL, WGS84, Reprojection, describe, parse_crs
+from uavphen.flight.easyidp_bridge import is_easyidp
+
+MAX_FEATURES = 5_000_000
+MAX_UNZIPPED_BYTES = 2_000_000_000
+_KML_NOISE = ("timestamp", "begin", "end", "altitudeMode", "tessellate", "extrude", "visibility", "drawOrder", "icon")
+
+
+class NoFeaturesError(InputError):
+    """A layer has no features of the kind that was asked for."""
+
+
+@dataclass(frozen=True)
+class Placed:
+    features: gpd.GeoDataFrame
+    notes: list[str]
+    datum_changes: list[str]
+
+
+def name_of(source: Any) -> str:
+    return str(source) if isinstance(source, str | Path) else f"The {type(source).__name__} given"
+
+
+def read_features(source: Any, kind: str = "Polygon") -> gpd.GeoDataFrame:
+    """The polygons or points of a file, `FILE|layername=NAME`, a GeoDataFrame or EasyIDP's `ROI`, as they are."""
+    if is_easyidp(source, "ROI"):
+        shapes = [shapely.Polygon(ring) for ring in source.values()]
+        table = gpd.GeoDataFrame({"name": list(source.keys())}, geometry=shapes, crs=source.crs)
+    elif isinstance(source, gpd.GeoDataFrame | gpd.GeoSeries):
+        table = gpd.GeoDataFrame(source.to_frame("geometry") if isinstance(source, gpd.GeoSeries) else source).copy()
+    else:
+        path, _, layer = str(source).partition("|layername=")
+        table = _read_file(Path(path), layer or None, kind)
+    table = table if table.geometry.name == "geometry" else table.rename_geometry("geometry")
+    if kind == "Polygon":
+        table["geometry"] = gpd.GeoSeries(_polygons(table.geometry.to_numpy()), table.index, table.crs)
+    else:
+        table = table.explode()
+    table = table[table.geom_type.isin([kind, f"Multi{kind}"]) & ~table.is_empty].reset_index(drop=True)
+    if table.empty:
+        raise NoFeaturesError(f"{name_of(source)} has no {kind.lower()}s. Give a layer of {kind.lower()}s.")
+    return table
+
+
+def place(table: gpd.GeoDataFrame, name: str, crs: CRS, site: shapely.Geometry, guesses: list[CRS | None]) -> Placed:
+    """The features in `crs`, where some must touch `site`. A file with no CRS is tried in each of `guesses`."""
+    declared = parse_crs(table.crs, name)
+    if declared is not None and declared.is_geographic and np.abs(table.total_bounds).max() > 360:
+        declared = None  # GeoJSON without a CRS counts as degrees, whatever it holds
+    if parse_crs(crs) is None:
+        candidates = [LOCAL]
+    else:
+        candidates = [declared] if declared else [guess for guess in (crs, *guesses, WGS84) if guess is not None]
+    shapes = shapely.force_2d(table.geometry.to_numpy())
+    centre = shapely.get_coordinates(site.centroid)[0]
+    for candidate in candidates:
+        moved = _moved(shapes, candidate, crs)
+        if _touches(moved, site):
+            if not np.isfinite(shapely.get_coordinates(moved)).all():
+                raise InputError(f"{name} has features that are nowhere on Earth. Remove them.")
+            is_guess = declared is None and candidate is not LOCAL
+            notes = [f"{name} names no CRS. It was read as {describe(candidate)}, where it fits."] if is_guess else []
+            change = None if candidate is LOCAL else Reprojection(crs, candidate).datum_change(centre)
+            return Placed(table.set_geometry(gpd.GeoSeries(moved, table.index, crs)), notes, [change] if change else [])
+    swapped = shapely.transform(shapes, lambda xy: xy[:, ::-1])
+    if any(_touches(_moved(swapped, candidate, crs), site) for candidate in candidates):
+        raise InputError(f"{name} has x and y (longitude and latitude) swapped. Swap them back.")
+    if declared is None and candidates != [LOCAL]:
+        raise InputError(f"{name} names no CRS, and in none of the flight's does it lie on the flight. Add its .prj.")
+    gap = np.linalg.norm(shapely.get_coordinates(_moved(shapes[:1], candidates[0], crs))[0] - centre)
+    where = f"{gap / 1000:,.2f} km from" if np.isfinite(gap) else "nowhere near"
+    raise InputError(f"{name} lies {where} the flight. Check that it is this field's, and that its CRS is right.")
+
+
+def _moved(shapes: np.ndarray, source: CRS, target: CRS) -> np.ndarray:
+    if source is LOCAL:
+        return shapes
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        reprojection = Reprojection(source, target)
+        return shapely.transform(shapes, lambda xy: np.nan_to_num(reprojection.forward(xy), nan=np.inf))
+
+
+def _touches(shapes: np.ndarray, site: shapely.Geometry) -> bool:
+    on_earth = np.isfinite(shapely.bounds(shapes)).all(axis=1)
+    return bool(shapely.intersects(shapely.envelope(shapes[on_earth]), site).any())
+
+
+def _polygons(shapes: np.ndarray) -> np.ndarray:
+    """Valid. A closed line, as a GPS or CAD program draws a plot, becomes the polygon inside it."""
+    shapes = shapes.copy()
+    is_ring = (shapely.get_type_id(shapes) == shapely.GeometryType.LINESTRING) & shapely.is_closed(shapes)
+    shapes[is_ring] = [shapely.Polygon(ring.coords) if len(ring.coords) > 3 else None for ring in shapes[is_ring]]
+    invalid = ~shapely.is_valid(shapes)
+    shapes[invalid] = shapely.make_valid(shapes[invalid], method="structure", keep_collapsed=False)
+    return only_polygons(shapes)
+
+
+def only_polygons(shapes: np.ndarray) -> np.ndarray:
+    """Without the stray lines and points of collections."""
+    for index in np.flatnonzero(shapely.get_type_id(shapes) == shapely.GeometryType.GEOMETRYCOLLECTION):
+        parts = shapely.get_parts(shapes[index])
+        shapes[index] = shapely.union_all(parts[shapely.get_dimensions(parts) == 2])
+    return shapes
+
+
+def _read_file(path: Path, layer: str | None, kind: str) -> gpd.GeoDataFrame:
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the path.")
+    if path.suffix.lower() == ".vrt":
+        raise InputError(f"{path} only points at other data, which may be on a server. Give the data itself.")
+    try:
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # GDAL's remarks on what it mended
+            source = _inside_zip(path) if path.suffix.lower() in (".zip", ".kmz") else str(path.absolute())
+            layers = [layer] if layer else _layers(source, path, kind)
+            tables = [
+                pyogrio.read_dataframe(source, name, max_features=MAX_FEATURES + 1, on_invalid="fix") for name in layers
+            ]
+    except (DataSourceError, DataLayerError, zipfile.BadZipFile, UnicodeDecodeError, OSError) as error:
+        raise InputError(f"Cannot read {path}: {str(error).split(';')[0]} Save it again as a GeoPackage.") from error
+    tables = [table for table in tables if isinstance(table, gpd.GeoDataFrame)]
+    if not tables:
+        raise InputError(f"{path} has no {kind.lower()}s. Give a layer of {kind.lower()}s.")
+    table = pd.concat(tables, ignore_index=True)
+    if len(table) > MAX_FEATURES:
+        raise InputError(f"{path} has over {MAX_FEATURES:,} features. Keep only this field's.")
+    is_kml = path.suffix.lower() in (".kml", ".kmz")
+    return table.drop(columns=list(_KML_NOISE), errors="ignore") if is_kml else table
+
+
+def _layers(source: str, path: Path, kind: str) -> list[str]:
+    """The one layer that fits. KML's folders are layers too, and belong together."""
+    listed = [(name, str(shape)) for name, shape in pyogrio.list_layers(source) if shape is not None]
+    if path.suffix.lower() in (".kml", ".kmz"):
+        return [name for name, _ in listed]
+    fitting = [name for name, shape in listed if kind in shape or shape == "Unknown"] or [name for name, _ in listed]
+    if len(fitting) > 1:
+        raise InputError(
+            f'{path} has several layers: {some_of(fitting)}. Name one, as in "{path}|layername={fitting[0]}".'
+        )
+    return fitting
+
+
+def _inside_zip(path: Path) -> str:
+    """GDAL's path to the data in an archive, which people often zip together with its folder."""
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNZIPPED_BYTES:
+            raise InputError(f"{path} unzips to over {MAX_UNZIPPED_BYTES / 1e9:g} GB. Keep only this field's features.")
+        names = [name for name in archive.namelist() if not Path(name).name.startswith(".")]
+    data = [name for name in names if Path(name).suffix.lower() in (".shp", ".kml", ".geojson", ".gpkg")]
+    if len(data) != 1:
+        raise InputError(f"{path} must hold one layer, but holds {some_of(data) or 'none'}. Unzip it and name one.")
+    return f"/vsizip/{{{path.absolute()}}}/{data[0]}"

@@ -1,0 +1,1 @@
+"""Whole jobs. Each command is one function here."""

@@ -1,0 +1,159 @@
+"""Where a flight's boxes come from: a model on its frames, or files made elsewhere."""
+
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+from uavphen.detect.box_files import open_box_files
+from uavphen.detect.boxes import Boxes
+from uavphen.detect.corners import texture_corners
+from uavphen.detect.images import image_size, read_image, sharpness
+from uavphen.detect.settings import cores
+from uavphen.errors import DamagedImageError, InputError, some_of
+from uavphen.flight.flight import Flight
+from uavphen.flight.photos import find_photos
+from uavphen.jobs.options import CountOptions
+from uavphen.jobs.store import Seen, Store
+from uavphen.jobs.threads import cancelling_threads
+from uavphen.paths import pair_up
+from uavphen.progress import Progress
+from uavphen.survey.looks import Looks
+from uavphen.survey.probe import PointSource
+
+if TYPE_CHECKING:
+    from uavphen.detect.slicing import SlicedDetector
+
+
+class BoxSource(Protocol):
+    photos: list[Path | None]
+    available: np.ndarray  # the frames that it has anything for
+    lack: str  # what the others lack
+    points: PointSource
+
+    @property
+    def provenance(self) -> dict[str, Any] | None: ...
+
+    def look(self, looks: Looks, progress: Progress) -> tuple[dict[int, Seen], dict[int, str]]:
+        """By frame: what each look found, and why any could not be taken."""
+
+    def close(self) -> None: ...
+
+
+class GivenBoxes:
+    lack = "have no file of boxes"
+
+    def __init__(self, flight: Flight, options: CountOptions, path: Path) -> None:
+        self._flight, self._files = flight, open_box_files(path)
+        self._confidence = options.model_settings.confidence or 0.0
+        self._index = pair_up(flight.photos, self._files.names)
+        if all(index is None for index in self._index):
+            self._index = pair_up(flight.names, self._files.names)
+        self.available = np.array([index is not None for index in self._index])
+        if not (self.available & flight.usable).any():
+            raise InputError(
+                f"{path} has boxes for none of the frames of {flight.path}. "
+                f"Name them after the frames: {some_of(flight.names, 3)}."
+            )
+        self.photos: list[Path | None] = [None] * len(self.available)
+        with suppress(*() if options.images else (InputError,)):  # only the report wants them
+            self.photos = find_photos(flight, options.images)
+        self.points = PointSource(lambda frame: (self._boxes(frame).centres, 3.0), partners=4)
+        self.provenance = None
+
+    def look(self, looks: Looks, progress: Progress) -> tuple[dict[int, Seen], dict[int, str]]:
+        seen = {}
+        for frame, window in zip(looks.frames.tolist(), looks.windows, strict=True):
+            seen[frame] = Seen(self._boxes(frame).centred_in(window), np.nan, self._files.classes)
+            progress("Reading boxes", len(seen), len(looks))
+        return seen, {}
+
+    def close(self) -> None:
+        pass
+
+    def _boxes(self, frame: int) -> Boxes:
+        boxes = self._files.read(self._index[frame] or 0, self._flight.cameras.sizes[frame])
+        return boxes[boxes.scores >= self._confidence]
+
+
+class DetectedBoxes:
+    lack = "were not found"
+
+    def __init__(self, flight: Flight, options: CountOptions, detector: "Future[SlicedDetector]", result: Path) -> None:
+        self._flight, self._detector, self._result = flight, detector, result
+        self._store: Store | None = None
+        self.photos = find_photos(flight, options.images)
+        self.available = np.array([photo is not None for photo in self.photos])
+        if not (self.available & flight.usable).any():
+            raise InputError(
+                f"None of the frames of {flight.path}, such as {flight.photos[0]}, is in "
+                f"{options.images or flight.folder}. Give their folder with --images."
+            )
+        self.points = PointSource(self._corners, partners=1)
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        return self._detector.result().provenance
+
+    def look(self, looks: Looks, progress: Progress) -> tuple[dict[int, Seen], dict[int, str]]:
+        windows, seen, damaged = dict(zip(looks.frames.tolist(), looks.windows, strict=True)), {}, {}
+        for frame in windows:
+            try:
+                self._checked(frame)
+            except DamagedImageError as error:
+                damaged[frame] = str(error)
+        if damaged:
+            return {}, damaged
+        store = self._store = self._store or Store(self._result, self.provenance)
+        seen = {frame: kept for frame, window in windows.items() if (kept := store.get(self._photo(frame), window))}
+        if len(seen) == len(looks):
+            return seen, {}
+        progress("Detecting", len(seen), len(looks))
+        with cancelling_threads() as threads:
+            detector = self._detector.result()
+            jobs = {threads.submit(look_at, detector, self._photo(f), windows[f]): f for f in windows if f not in seen}
+            for job in as_completed(jobs):
+                frame = jobs[job]
+                try:
+                    seen[frame] = job.result()
+                    store.put(self._photo(frame), windows[frame], seen[frame])
+                except DamagedImageError as error:
+                    damaged[frame] = str(error)
+                progress("Detecting", len(seen) + len(damaged), len(looks))
+        return seen, damaged
+
+    def close(self) -> None:
+        if self._store is not None:
+            self._store.close()
+
+    def _photo(self, frame: int) -> Path:
+        return self.photos[frame] or Path()
+
+    def _checked(self, frame: int) -> Path:
+        check_frame_size(self._photo(frame), self._flight.cameras.sizes[frame])
+        return self._photo(frame)
+
+    def _corners(self, frame: int) -> tuple[np.ndarray, float]:
+        try:
+            return texture_corners(self._checked(frame))
+        except DamagedImageError:
+            return np.empty((0, 2)), 1.0
+
+
+def look_at(detector: "SlicedDetector", photo: Path, window: np.ndarray) -> Seen:
+    pixels = read_image(photo)
+    boxes = detector.detect_window(pixels, window)
+    return Seen(boxes, sharpness(pixels[window[1] : window[3], window[0] : window[2]]), dict(detector.model.classes))
+
+
+def check_frame_size(photo: Path, size: np.ndarray) -> None:
+    width, height = image_size(photo)
+    if (width, height) != tuple(size):
+        cause = "rotated" if (height, width) == tuple(size) else "resized or cropped"
+        raise InputError(
+            f"{photo} is {width} x {height} pixels, but its camera was calibrated at {size[0]} x {size[1]}: "
+            f"it is a {cause} copy. Give the folder of the frames that were aligned with --images."
+        )

@@ -1,0 +1,91 @@
+"""The main job: a flight or an orthomosaic in, a map of counted organs out."""
+
+import platform
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from uavphen import __version__
+from uavphen.errors import InputError
+from uavphen.jobs.options import CountOptions
+from uavphen.paths import PathLike
+from uavphen.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from uavphen.detect.slicing import SlicedDetector
+    from uavphen.results.result import Result
+    from uavphen.traits.census import Census
+
+_RASTER_SUFFIXES = (".tif", ".tiff", ".jp2")
+_LIBRARIES = ("numpy", "scipy", "pyproj", "rasterio", "shapely", "sahi", "openvino")
+
+
+def count(source: Any, output: PathLike, *, progress: Progress = silent, **options: Any) -> "Result":
+    """Count the organs of a project or an orthomosaic, and write the result's files.
+
+    `source` is a path, a `Flight`, or EasyIDP's `Metashape` or `Pix4D`. The options are those of `uavphen count`,
+    with underscores: `count("a.psx", "a.gpkg", model="cotton-bolls", dsm="dsm.tif", cell=1)`.
+    """
+    asked, path = CountOptions.of(**options), Path(output)
+    with ThreadPoolExecutor(1) as thread:
+        detector = None if asked.model is None else thread.submit(_load_detector, asked)
+        # Imported here, so that the model compiles on another core meanwhile.
+        from uavphen.jobs.count_flight import count_flight
+        from uavphen.results.files import check_result_files, write_result
+        from uavphen.results.result import Result
+
+        check_result_files(path, asked.overwrite, asked.input_files.values())
+        if isinstance(source, str | Path) and Path(source).suffix.lower() in _RASTER_SUFFIXES:
+            from uavphen.jobs.count_orthomosaic import count_orthomosaic
+
+            if detector is None:
+                raise InputError(f"{source} is an orthomosaic, which needs --model. --detections is for raw frames.")
+            census, field = count_orthomosaic(Path(source), path, asked, detector.result(), progress)
+        else:
+            census, field = count_flight(source, path, asked, detector, progress)
+    result = Result.of(path, replace(census, provenance=_provenance(census, asked)), asked.cell, field.plots)
+    write_result(result, asked.overwrite, progress)
+    return result
+
+
+def _load_detector(options: CountOptions) -> "SlicedDetector":
+    from uavphen.detect.slicing import SlicedDetector
+
+    return SlicedDetector(options.model, options.model_settings, options.slicing)
+
+
+def _provenance(census: "Census", options: CountOptions) -> dict[str, Any]:
+    facts = census.provenance
+    settings = {
+        "views": 1 if facts.get("is_orthomosaic") else options.view_count,
+        "altitude": options.altitude,
+        "confidence": options.model_settings.confidence,
+        "trust_surface": options.trust_surface,
+    }
+    versions = {"uavphen": __version__, "python": platform.python_version()}
+    changes = list(dict.fromkeys(facts["datum_changes"]))
+    return facts | {
+        "inputs": {name: str(value) for name, value in (facts["inputs"] | options.input_files).items() if value},
+        "settings": settings,
+        "versions": versions | {name: metadata.version(name) for name in _LIBRARIES},
+        "made": datetime.now(UTC).isoformat(timespec="seconds"),
+        "datum_changes": changes,
+        "notes": [*facts["notes"], *changes, *_size_notes(census, options)],
+    }
+
+
+def _size_notes(census: "Census", options: CountOptions) -> list[str]:
+    suits, boxes = (census.provenance["model"] or {}).get("box_px"), census.sightings
+    if not suits or len(boxes) < 20:
+        return []
+    sides = boxes[["u_max", "v_max"]].to_numpy() - boxes[["u_min", "v_min"]].to_numpy()
+    usual = sorted(sides.max(axis=1))[len(sides) // 2] * options.slicing.scale
+    if suits[0] <= usual <= suits[1]:
+        return []
+    return [
+        f"The boxes are about {usual:.0f} px long, and the model was checked on {suits[0]:g} to {suits[1]:g} px. "
+        "Its counts may be biased at this resolution: fly at another altitude, or try --scale."
+    ]

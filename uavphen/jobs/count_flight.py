@@ -1,0 +1,201 @@
+"""Count on a flight's raw frames: plan, look, fuse, and carry the organs to the map."""
+
+from concurrent.futures import Future
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import geopandas as gpd
+import numpy as np
+import shapely
+from pyproj import CRS
+
+from uavphen.errors import InputError, some_of
+from uavphen.flight.areas import only_polygons
+from uavphen.flight.crs import describe, horizontal, parse_crs
+from uavphen.flight.dsm import Dsm
+from uavphen.flight.flight import Flight
+from uavphen.flight.projects import find_dsm, open_flight
+from uavphen.jobs.box_sources import BoxSource, DetectedBoxes, GivenBoxes
+from uavphen.jobs.field import Field, FieldFiles, surroundings
+from uavphen.jobs.options import CountOptions
+from uavphen.jobs.store import Seen
+from uavphen.jobs.surface import find_footing, terrain_under
+from uavphen.progress import Progress
+from uavphen.survey.fuse import Fusion, fuse
+from uavphen.survey.ground import Ground, outline, outlines
+from uavphen.survey.looks import Looks
+from uavphen.survey.plan import ground_of, plan_looks, well_covered
+from uavphen.survey.site import Site
+from uavphen.traits.census import Census, all_classes, organ_tables
+from uavphen.traits.grid import Grid
+
+if TYPE_CHECKING:
+    from uavphen.detect.slicing import SlicedDetector
+
+
+@dataclass(frozen=True)
+class _Survey:
+    site: Site  # on the surface that the organs showed
+    ground: Ground
+    looks: Looks
+    seen: dict[int, Seen]
+    damaged: dict[int, str]
+    fusion: Fusion
+    owners: np.ndarray  # the look that answers for each of the ground's cells, or -1
+
+
+def count_flight(
+    source: Any, output: Path, options: CountOptions, detector: "Future[SlicedDetector] | None", progress: Progress
+) -> tuple[Census, Field]:
+    flight, dsm, crs, field = _open(source, options)
+    to_world, views = flight.georeference.plan_to_world, options.view_count
+    boxes: BoxSource = (
+        GivenBoxes(flight, options, options.detections or Path())
+        if detector is None
+        else DetectedBoxes(flight, options, detector, output)
+    )
+    with closing(boxes):
+        footing = find_footing(flight, flight.usable & boxes.available, dsm, options, boxes.points, progress)
+        terrain = options.dtm and terrain_under(flight, footing.site, Dsm.open(options.dtm))
+        shape = field.shape or _on_map(flight, crs, well_covered(replace(footing.site, usable=flight.usable)))
+        if shape.is_empty:
+            raise InputError(f"No frame of {flight.path} looks down on the surface. Check the alignment and the DSM.")
+        Grid.over(shape, options.cell)  # refuse too many cells before the long work
+        ground = ground_of(footing.site, shapely.transform(shape, lambda xy: to_world(xy, crs)))
+        survey = _survey(footing.site, ground, views, boxes, field.name, progress)
+    fusion = survey.fusion
+    if footing.is_doubtful and fusion.agreed is False:
+        raise InputError(
+            f"The frames of {flight.path} agree at no height on where the organs are. The frames or boxes may be "
+            "another flight's, the alignment poor, or the wind strong. To count from one view on the surface as it "
+            "is given, add --trust-surface."
+        )
+
+    covered = _clipped(_on_map(flight, crs, outline(ground.raster(survey.owners >= 0, False), ground.to_world)), shape)
+    points = flight.georeference.world_to_map(fusion.points, crs)
+    shapely.prepare(covered)
+    keep = shapely.contains_xy(covered, *points[:, :2].T)
+    named = {key: name for seen in survey.seen.values() for key, name in seen.classes.items()}
+    classes = all_classes(named, fusion.sightings.boxes.classes)
+    organs, sightings = organ_tables(points, fusion.sightings, keep, flight.names, classes, crs)
+    inside = fusion.points[keep]
+    if terrain:
+        organs["height_m"] = np.where(terrain.is_known(inside), inside[:, 2] - terrain.height(inside), np.nan).round(4)
+
+    lifts = inside[:, 2] - footing.given.height(inside)
+    provenance = {
+        "inputs": {"project": flight.path.absolute(), "chunk": flight.chunk, "dsm": dsm and dsm.path.absolute()},
+        "flight_date": flight.date,
+        "model": boxes.provenance,
+        "surface": "the DSM" if dsm else "the given altitude",
+        "height_above_surface_m": round(float(np.median(lifts)), 3) if len(lifts) else None,
+        "datum_changes": flight.georeference.datum_changes(crs, dsm and dsm.crs) + field.datum_changes,
+        "notes": [*flight.notes, *field.notes, *footing.notes, *_frame_notes(flight, boxes, survey)],
+    }
+    frames = _frames_layer(flight, crs, survey, boxes, shape)
+    return Census(organs, sightings, frames, shape, covered, list(dict.fromkeys(classes.values())), provenance), field
+
+
+def _open(source: Any, options: CountOptions) -> tuple[Flight, Dsm | None, CRS, Field]:
+    flight = open_flight(source, chunk=options.chunk, crs=options.crs)
+    if not flight.has_scale:
+        raise InputError(f"{flight.path} has no scale. Reference the chunk with GPS, markers or scale bars.")
+    if not flight.usable.any():
+        raise InputError(f"All aligned cameras of {flight.path} are disabled. Enable them and save again.")
+    dsm_path = options.dsm or (None if options.altitude else find_dsm(flight))
+    dsm, files = dsm_path and Dsm.open(dsm_path), FieldFiles(options.boundary, options.plots)
+    asked, dsm_crs = parse_crs(options.crs), dsm and dsm.crs
+    names_own_crs = flight.crs is not None and flight.crs != asked
+    flight = flight.assuming(dsm_crs, *files.declared_crs)
+    if flight.crs is None and np.abs(flight.georeference.origin[:2]).max() > 50_000:
+        raise InputError(f"{flight.path} is in map coordinates but names no CRS. Give it with --crs, as in EPSG:32651.")
+    crs = flight.georeference.result_crs(asked, dsm_crs, flight.crs if dsm is None else None)
+    if asked is not None and names_own_crs and crs != horizontal(asked):
+        raise InputError(
+            f"--crs {describe(asked)} is not in ground metres at this field. Leave it out, or give a UTM zone."
+        )
+    return flight, dsm, crs, files.placed(crs, surroundings(flight, crs), [dsm_crs, flight.crs])
+
+
+def _survey(site: Site, ground: Ground, views: int, boxes: BoxSource, field_name: str, progress: Progress) -> _Survey:
+    """Look and fuse. Plan again without damaged frames, and once more if the crop stood too high for the windows."""
+    looks, damaged, may_replan = None, {}, True
+    while True:
+        progress("Planning", 0, 1)
+        looks = plan_looks(site, ground, views, looks)
+        progress("Planning", 1, 1)
+        planned = _owners(site, ground, looks) >= 0
+        if not planned.any():
+            raise InputError(f"{field_name} is seen by no frame, or lies off the DSM. Check that it is this flight's.")
+        seen, failures = boxes.look(looks, progress)
+        if failures:
+            damaged |= failures
+            site = replace(site, usable=site.usable & ~np.isin(np.arange(len(site.usable)), list(failures)))
+            if not site.usable.any():
+                raise InputError(next(iter(damaged.values())))
+            continue
+        fusion = fuse(site, looks, [seen[frame].boxes for frame in looks.frames], views, progress)
+        site = replace(site, surface=fusion.surface)
+        owners = _owners(site, ground, looks)
+        inner = ground.wholly(ground.wholly(planned)) if not planned.all() else planned
+        if not (may_replan and (inner & (owners < 0)).any()):
+            return _Survey(site, ground, looks, seen, damaged, fusion, owners)
+        may_replan = False
+
+
+def _owners(site: Site, ground: Ground, looks: Looks) -> np.ndarray:
+    points = site.surface.under(ground.points)
+    owners = np.where(site.surface.is_known(points), looks.best(points, 1)[:, 0], -1)
+    return np.where(ground.wholly(owners >= 0), owners, -1)
+
+
+def _on_map(flight: Flight, crs: CRS, shapes: Any) -> Any:
+    return shapely.transform(shapes, lambda xy: flight.georeference.plan_to_map(xy, crs))
+
+
+def _clipped(shape: shapely.Geometry, field: shapely.Geometry) -> shapely.Geometry:
+    shape = shapely.make_valid(shape, method="structure")
+    return field if shape.covers(field) else only_polygons(np.array([shape.intersection(field)]))[0]
+
+
+def _frames_layer(
+    flight: Flight, crs: CRS, survey: _Survey, boxes: BoxSource, field: shapely.Geometry
+) -> gpd.GeoDataFrame:
+    shares = outlines(survey.ground.raster(survey.owners, -1), survey.ground.to_world)
+    frames = survey.looks.frames[list(shares)]
+    shapes = shapely.make_valid(_on_map(flight, crs, np.array(list(shares.values()))), method="structure")
+    shapely.prepare(field)
+    cut = ~shapely.covers(field, shapes)
+    shapes[cut] = only_polygons(shapely.intersection(shapes[cut], field))
+    x, y, _ = flight.georeference.world_to_map(flight.cameras.centres[frames], crs).round(3).T
+    columns = {
+        "frame": [flight.names[frame] for frame in frames],
+        "path": np.array([boxes.photos[frame] and str(boxes.photos[frame]) for frame in frames], dtype=object),
+        "camera_x": x,
+        "camera_y": y,
+        "altitude_m": survey.site.heights[frames].round(3),
+        "resolution_mm": (1000 * survey.site.resolutions[frames]).round(3),
+        "sharpness": [survey.seen[frame].sharpness for frame in frames],
+    }
+    return gpd.GeoDataFrame(columns, geometry=shapes, crs=crs)[shapely.area(shapes) > 0].reset_index(drop=True)
+
+
+def _frame_notes(flight: Flight, boxes: BoxSource, survey: _Survey) -> list[str]:
+    def named(frames: Any) -> str:
+        return some_of([flight.names[frame] for frame in frames])
+
+    notes = []
+    if len(missing := np.flatnonzero(flight.usable & ~boxes.available)):
+        notes.append(f"{len(missing)} frames {boxes.lack}: {named(missing)}. Their ground went to their neighbours.")
+    if survey.damaged:
+        notes.append(
+            f"{len(survey.damaged)} frames are damaged: {named(sorted(survey.damaged))}. Their ground went to their "
+            f"neighbours. {survey.damaged[min(survey.damaged)]}"
+        )
+    if survey.fusion.agreed is False:
+        notes.append("The views agree no better than chance, so organs were counted from one view each.")
+    elif len(unreconciled := survey.fusion.unreconciled):
+        notes.append(f"The ground of {named(unreconciled)} was counted from one view: the others matched too little.")
+    return notes

@@ -1,0 +1,70 @@
+"""What a count can be asked. This module is light, so that the command line can read its defaults."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from uavphen.detect.settings import ModelSettings, Slicing, require_between
+from uavphen.errors import InputError
+
+MAX_VIEWS = 12
+
+
+@dataclass(frozen=True)
+class CountOptions:
+    model: Any = None  # a shipped model's name, an .onnx or .pt file, or a SAHI DetectionModel
+    detections: Path | None = None
+    dsm: Path | None = None
+    altitude: float | None = None
+    dtm: Path | None = None
+    images: Path | None = None
+    boundary: Any = None  # a file, a GeoDataFrame or EasyIDP's ROI
+    plots: Any = None
+    cell: float = 5.0
+    views: int | None = None
+    chunk: str | None = None
+    crs: Any = None
+    trust_surface: bool = False
+    overwrite: bool = False
+    model_settings: ModelSettings = ModelSettings()
+    slicing: Slicing = Slicing()
+
+    def __post_init__(self) -> None:
+        if (self.model is None) == (self.detections is None):
+            raise InputError("Give either --model, to detect the organs, or --detections, for boxes made elsewhere.")
+        if self.dsm is not None and self.altitude is not None:
+            raise InputError("Give either --dsm or --altitude, not both.")
+        require_between("--cell", self.cell, 0.01, 10_000)
+        if self.altitude is not None:
+            require_between("--altitude", self.altitude, 0.5, 500)
+        if self.views is not None:
+            require_between("--views", self.views, 1, MAX_VIEWS)
+
+    @classmethod
+    def of(cls, **flat: Any) -> "CountOptions":
+        """From keywords named as the command's options are."""
+        model_settings, slicing = detection_settings(flat)
+        if unknown := sorted(flat.keys() - {field.name for field in fields(cls)}):
+            raise InputError(f"There is no option {unknown[0]}. See `uavphen count --help`.")
+        paths = {
+            name: Path(flat[name]) for name in ("detections", "dsm", "dtm", "images") if flat.get(name) is not None
+        }
+        return cls(**flat | paths, model_settings=model_settings, slicing=slicing)
+
+    @property
+    def view_count(self) -> int:
+        return self.views or (1 if self.plots is None else 4)
+
+    @property
+    def input_files(self) -> dict[str, Path]:
+        given = {name: getattr(self, name) for name in ("detections", "dsm", "dtm", "images", "boundary", "plots")}
+        return {name: Path(value).absolute() for name, value in given.items() if isinstance(value, str | Path)}
+
+
+def detection_settings(flat: dict[str, Any]) -> tuple[ModelSettings, Slicing]:
+    """Take the settings of detection out of `flat`."""
+
+    def taken(kind: Any) -> dict[str, Any]:
+        return {field.name: flat.pop(field.name) for field in fields(kind) if field.name in flat}
+
+    return ModelSettings(**taken(ModelSettings)), Slicing(**taken(Slicing))

@@ -1,0 +1,74 @@
+"""Write all the files of a result, or none."""
+
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from uavphen.errors import OutputError
+from uavphen.outputs import check_targets, staged
+from uavphen.paths import PathLike
+from uavphen.progress import Progress
+from uavphen.results.geopackage import FORMAT_VERSION, provenance_table, write_geopackage, write_layers
+from uavphen.results.raster import cloud_optimized_geotiff, density_bands
+from uavphen.results.report import report_html
+from uavphen.results.result import Result
+from uavphen.results.styles import comparison_styles, raster_style
+from uavphen.tables import write_csv
+from uavphen.traits.comparison import Comparison
+
+_SUFFIXES = (".density.tif", ".density.qml", ".csv", ".html")
+
+
+def result_files(geopackage: Path) -> list[Path]:
+    return [geopackage, *(geopackage.with_suffix(suffix) for suffix in _SUFFIXES)]
+
+
+def check_geopackage(path: Path) -> None:
+    if path.suffix.lower() != ".gpkg":
+        raise OutputError(f"{path} must end in .gpkg: the result is a GeoPackage.")
+    if path.with_name(f"{path.name}-wal").exists():
+        raise OutputError(f"{path} is open in QGIS or another program. Close it there, or choose another name.")
+
+
+def check_result_files(geopackage: Path, overwrite: bool, inputs: Iterable[PathLike | None] = ()) -> None:
+    check_geopackage(geopackage)
+    check_targets(result_files(geopackage), overwrite, inputs)
+
+
+def write_result(result: Result, overwrite: bool, progress: Progress) -> None:
+    progress("Writing", 0, 1)
+    with (
+        staged(*result_files(result.path)) as (geopackage, raster, style, table, page),
+        ThreadPoolExecutor(1) as thread,
+    ):
+        report = thread.submit(report_html, result)
+        write_geopackage(result, geopackage)
+        bands = density_bands(result)
+        raster.write_bytes(cloud_optimized_geotiff(bands, result.grid, result.census.crs))
+        known = bands["density"][np.isfinite(bands["density"])]
+        style.write_text(raster_style(*np.percentile(known, [1, 99]) if len(known) else (0, 1)), encoding="utf-8")
+        write_csv(_table(result.cells if result.plots is None else result.plots), table)
+        page.write_text(report.result(), encoding="utf-8")
+        check_result_files(result.path, overwrite)  # again, since a count can take hours
+        result.path.with_suffix(".density.tif.aux.xml").unlink(missing_ok=True)  # QGIS's statistics of the old raster
+    progress("Writing", 1, 1)
+
+
+def write_comparison(comparison: Comparison, facts: dict[str, Any], path: Path) -> None:
+    provenance = provenance_table({"format_version": FORMAT_VERSION, **facts, **comparison.summary})
+    layers = {"points": comparison.points, "cells": comparison.cells, "provenance": provenance}
+    with staged(path, path.with_suffix(".csv")) as (geopackage, table):
+        write_layers(layers | {"layer_styles": comparison_styles(comparison.points.crs)}, geopackage)
+        write_csv(_table(comparison.cells), table)
+
+
+def _table(zones: gpd.GeoDataFrame) -> pd.DataFrame:
+    """The zones' columns, and their centres."""
+    x, y = shapely.get_coordinates(shapely.centroid(zones.geometry.to_numpy())).round(3).T
+    return pd.DataFrame(zones.drop(columns="geometry")).assign(x=x, y=y)

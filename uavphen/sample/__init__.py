@@ -1,0 +1,1 @@
+"""A small simulated cotton flight whose bolls are known."""

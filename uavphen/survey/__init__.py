@@ -1,0 +1,1 @@
+"""Where to look in the frames, and how what was seen becomes organs on the ground."""

@@ -1,0 +1,128 @@
+"""Choose the frames, and the window in each, that show the field the wanted number of times."""
+
+import numpy as np
+import shapely
+from scipy import ndimage
+from scipy.spatial import KDTree
+
+from uavphen.survey.ground import Ground, outline
+from uavphen.survey.looks import Looks
+from uavphen.survey.site import Site
+
+# Lengths are shares of the altitude, so that they hold for any flight.
+_STRIP = 0.011  # a window reaches this far into its neighbour's ground
+_STAND_IN = 0.2  # with one view, a frame stands in for others this near: 11 degrees more off nadir at worst
+_LEAST_BASELINE = 0.07  # with several views, nearer frames would add little parallax
+_STEEPEST_DEGREES = 42
+_WELL_DEGREES = 23
+_CHUNK = 200_000
+
+
+def ground_of(site: Site, field: shapely.Geometry | None) -> Ground:
+    """The planning grid over a field in world coordinates."""
+    step = 2.0 ** np.round(np.log2(site.altitude / 48))  # round, so that a slightly other height keeps the grid
+    return Ground.within(site.bounds(site.reach(_STEEPEST_DEGREES)), step, field)
+
+
+def well_covered(site: Site) -> shapely.Geometry:
+    """The ground near enough under the flight's path, in three frames or more, where the surface is known."""
+    step = site.altitude / 24
+    reach = site.reach(_WELL_DEGREES)
+    ground = Ground.within(site.bounds(reach), step)
+    points, frames = site.surface.under(ground.points), np.flatnonzero(site.usable)
+    seeing = _nearest_seeing(site, frames, points, points, 3, 0.0)
+    views = (seeing >= 0).sum(axis=1)
+    is_near = np.linalg.norm(site.cameras.centres[seeing[:, 0], :2] - points[:, :2], axis=1) <= reach
+    is_near &= (views > 0) & site.surface.is_known(points)
+    enough = np.median(views[is_near]) if is_near.any() else 1
+    well = ndimage.binary_fill_holes(ground.raster(is_near & (views >= enough), False))
+    return shapely.make_valid(shapely.simplify(outline(well, ground.to_world), step))
+
+
+def plan_looks(site: Site, ground: Ground, views: int, earlier: Looks | None = None) -> Looks:
+    """`earlier` is a plan to stay close to, since its frames have been looked at."""
+    points = site.surface.under(ground.points)
+    points = points[site.surface.is_known(points)]
+    usable = np.flatnonzero(site.usable)
+    regular = usable[np.abs(np.log(np.maximum(site.resolutions[usable] / site.resolution, 1e-9))) < 0.25]
+    regular = regular if len(regular) else usable
+    footprint = site.resolution * np.median(site.cameras.sizes[regular].min(axis=1))
+    radius = (_STAND_IN if views == 1 else _LEAST_BASELINE) * min(site.altitude, footprint)
+    chosen = _thin(site, regular, radius, np.empty(0, int) if earlier is None else earlier.frames)
+
+    anchors = points
+    if views == 1:  # a frame's whole share goes to one stand-in, so that shares stay rectangles and windows tight
+        nadirs = site.cameras.centres[regular, :2]
+        anchors = nadirs[KDTree(nadirs).query(points[:, :2], workers=-1)[1]] if len(points) else points
+    margin = (ground.step / 2 + _STRIP * site.altitude) / site.resolution
+    frames = _nearest_seeing(site, chosen, points, anchors, views, margin)
+    short = frames[:, -1] < 0
+    frames[short] = _nearest_seeing(site, usable, points[short], points[short], views, 0.0)
+    return _windows(site, points, frames, margin)
+
+
+def _thin(site: Site, frames: np.ndarray, radius: float, first: np.ndarray) -> np.ndarray:
+    """Few frames, such that each of `frames` has one of them within `radius` that looks the same way."""
+    cameras = site.cameras
+    places = np.hstack([cameras.centres[frames, :2], cameras.axes[frames, :2] * site.altitude / 2])
+    near = KDTree(places).query_ball_point(places, radius)
+    is_chosen, is_served = np.isin(frames, first), np.zeros(len(frames), bool)
+    for frame in np.flatnonzero(is_chosen):
+        is_served[near[frame]] = True
+    sweep = np.linalg.norm(places[:, :2] - places[:, :2].min(axis=0), axis=1)  # no matter how frames are ordered
+    for frame in np.argsort(sweep):
+        if not is_served[frame]:
+            best = max(near[frame], key=lambda other: ((~is_served[near[other]]).sum(), -sweep[other]))
+            is_chosen[best], is_served[near[best]] = True, True
+    return frames[is_chosen]
+
+
+def _nearest_seeing(
+    site: Site, frames: np.ndarray, points: np.ndarray, anchors: np.ndarray, count: int, margin: float
+) -> np.ndarray:
+    """For each point, the `count` frames nearest its anchor that show it; -1 where there are fewer."""
+    tree = KDTree(site.cameras.centres[frames, :2])
+    best = np.full((len(points), count), -1)
+    for start in range(0, len(points), _CHUNK):
+        pending = np.arange(start, min(start + _CHUNK, len(points)))
+        for tries in (count, 3 * count + 3, 16 * count + 48):
+            near = tree.query(
+                anchors[pending, :2], range(1, tries + 1), distance_upper_bound=site.reach(_STEEPEST_DEGREES)
+            )[1]
+            row, column = np.nonzero(near < len(frames))
+            frame = frames[near[row, column]]
+            shows = np.zeros(near.shape, bool)
+            pixels = site.cameras.world_to_pixel(frame, points[pending[row]])
+            shows[row, column] = site.cameras.inside(frame, pixels, margin)
+            place = shows.cumsum(axis=1)
+            taken = (shows & (place <= count))[row, column]
+            best[pending[row[taken]], place[row, column][taken] - 1] = frame[taken]
+            pending = pending[(place[:, -1] < count) & (near[:, -1] < len(frames))]
+    return best
+
+
+def _windows(site: Site, points: np.ndarray, frames: np.ndarray, margin: float) -> Looks:
+    point, column = np.nonzero(frames >= 0)
+    order = np.argsort(frames[point, column], kind="stable")
+    used, starts = np.unique(frames[point, column][order], return_index=True)
+    windows, reach = np.empty((len(used), 4), int), np.empty((len(used), 4))
+    for look, (frame, own) in enumerate(zip(used, np.split(point[order], starts[1:]), strict=False)):
+        pixels = site.cameras.world_to_pixel(frame, points[own])
+        low = np.maximum(np.floor(pixels.min(axis=0) - margin), 0)
+        windows[look] = *low, *np.minimum(np.ceil(pixels.max(axis=0) + margin), site.cameras.sizes[frame])
+        reach[look] = _reach(site, frame, windows[look], points[own, 2])
+    return Looks(site.cameras, used, windows, reach)
+
+
+def _reach(site: Site, frame: int, window: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """The box around the window's corners, on ground well above and below that which was planned for."""
+    origins, directions = site.cameras.pixel_to_ray(frame, window[[[0, 1], [2, 1], [0, 3], [2, 3]]].astype(float))
+    levels = np.array([heights.min() - 0.1 * site.altitude, heights.max() + 0.1 * site.altitude])
+    distances = (origins[:, 2] - levels[:, None]) / np.maximum(-directions[:, 2], 0.2)
+    corners = (origins + directions * distances[..., None])[..., :2].reshape(-1, 2)
+    corners = np.where(
+        np.isfinite(corners),
+        corners,
+        site.cameras.centres[frame, :2] + np.tile([[-1], [1]], (4, 1)) * 3 * site.altitude,
+    )
+    return np.concatenate([corners.min(axis=0) - 0.04 * site.altitude, corners.max(axis=0) + 0.04 * site.altitude])

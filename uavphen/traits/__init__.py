@@ -1,0 +1,1 @@
+"""From organs to figures for cells and plots."""

@@ -1,0 +1,122 @@
+"""Counts, density and quality for cells and plots."""
+
+from collections.abc import Iterable
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from uavphen.survey.groups import group_sums
+from uavphen.traits.census import Census
+from uavphen.traits.grid import Grid
+
+# Under both of these, one organ more or less would swing a zone's density wildly.
+_SLIVER_M2, _SLIVER_SHARE = 0.5, 0.1
+_MEANS = {"width_m": "mean_width_m", "length_m": "mean_length_m", "height_m": "mean_height_m"}
+_RESERVED = ("fid", "geom", "geometry", "x", "y")
+
+
+def count_cells(census: Census, grid: Grid) -> gpd.GeoDataFrame:
+    """The cells that touch the field."""
+    squares = grid.squares()
+    cell = grid.index(shapely.get_coordinates(census.organs.geometry.to_numpy()))
+    covered = _shared_area(squares, census.covered)
+    keep = (covered if census.covered.equals_exact(census.field) else _shared_area(squares, census.field)) > 1e-5
+    keep[cell] = True
+    members = np.arange(len(cell)), (np.cumsum(keep) - 1)[cell]
+    return gpd.GeoDataFrame(
+        _figures(census, squares[keep], covered[keep], *members), geometry=squares[keep], crs=census.crs
+    )
+
+
+def count_plots(census: Census, plots: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
+    """`plots` are in the census's CRS. Their own columns come first, renamed where they clash with ours."""
+    shapes = plots.geometry.to_numpy()
+    plot, organ = shapely.STRtree(census.organs.geometry.to_numpy()).query(shapes, predicate="intersects")
+    figures = _figures(census, shapes, _shared_area(shapes, census.covered), organ, plot)
+    own = pd.DataFrame(plots.drop(columns="geometry"))
+    own.columns = unclashed(map(str, own.columns), [*figures.columns, *_MEANS.values(), *_RESERVED], "plot_")
+    return gpd.GeoDataFrame(pd.concat([own, figures], axis=1), geometry=shapes, crs=census.crs)
+
+
+def own_columns(plots: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
+    """Counted plots without our figures."""
+    return plots[[*plots.columns[: plots.columns.get_loc("count")], "geometry"]]
+
+
+def class_columns(classes: list[str]) -> list[str]:
+    return [f"count_{name}" for name in unclashed(classes, [], "_")]
+
+
+def unclashed(names: Iterable[str], taken: list[str], prefix: str) -> list[str]:
+    """Names that differ from each other and from `taken` in more than letter case, as SQLite demands."""
+    used, result = {name.casefold() for name in taken}, []
+    for name in names:
+        while name.casefold() in used or not name:
+            name = prefix + name
+        used.add(name.casefold())
+        result.append(name)
+    return result
+
+
+def _shared_area(zones: np.ndarray, region: shapely.Geometry) -> np.ndarray:
+    """Cutting is slow, so only zones on the region's edge are cut, and each with the parts that it touches."""
+    parts = shapely.get_parts(region)
+    part, zone = shapely.STRtree(zones).query(parts, predicate="intersects")
+    shapely.prepare(parts)
+    areas, cut = shapely.area(zones[zone]), ~shapely.covers(parts[part], zones[zone])
+    areas[cut] = shapely.area(shapely.intersection(zones[zone[cut]], parts[part[cut]]))
+    return group_sums(zone, areas, len(zones))
+
+
+def _figures(
+    census: Census, zones: np.ndarray, covered: np.ndarray, organ: np.ndarray, zone: np.ndarray
+) -> pd.DataFrame:
+    """`organ` and `zone` list who lies where."""
+    organs, area = census.organs, shapely.area(zones)
+    count = np.bincount(zone, minlength=len(zones))
+    unseen = (covered <= 1e-5) & (count == 0)
+    figures = {"count": pd.arrays.IntegerArray(count, unseen)}
+    for name, column in zip(census.classes, class_columns(census.classes), strict=True):
+        is_of_class = (organs["class"] == name).to_numpy()[organ]
+        figures[column] = pd.arrays.IntegerArray(np.bincount(zone[is_of_class], minlength=len(zones)), unseen)
+    is_sliver = covered < np.minimum(_SLIVER_M2, _SLIVER_SHARE * area)
+    figures |= {
+        "area_m2": area.round(6),
+        "covered_m2": covered.round(6),
+        "density": count / np.where(is_sliver, np.nan, covered),
+    }
+
+    values = {mean: organs[name].to_numpy(float) for name, mean in _MEANS.items() if name in organs}
+    if not census.provenance.get("is_orthomosaic"):
+        values["mean_z"] = shapely.get_z(organs.geometry.to_numpy())
+    figures |= {
+        name: _means(zone, value[organ], np.ones(len(zone)), len(zones)).round(4) for name, value in values.items()
+    }
+    return pd.DataFrame(figures | _quality(census.frames, zones, unseen))
+
+
+def _quality(frames: gpd.GeoDataFrame, zones: np.ndarray, unseen: np.ndarray) -> dict[str, np.ndarray]:
+    """Means over the frames that answered for each zone, weighted by the overlap of their bounding boxes."""
+    shapes = frames.geometry.to_numpy()
+    frame, zone = shapely.STRtree(zones).query(shapes, predicate="intersects")
+    frame, zone = frame[~unseen[zone]], zone[~unseen[zone]]
+    ours, theirs = shapely.bounds(zones)[zone], shapely.bounds(shapes)[frame]
+    low, high = np.maximum(ours[:, :2], theirs[:, :2]), np.minimum(ours[:, 2:], theirs[:, 2:])
+    columns = ["camera_x", "camera_y", "altitude_m", "resolution_mm", "sharpness"]
+    x, y, altitude, resolution, sharpness = frames[columns].to_numpy(float)[frame].T
+    spread2 = ((high - low) ** 2).sum(axis=1) / 12
+    off_nadir = np.sqrt((((low + high) / 2 - np.column_stack([x, y])) ** 2).sum(axis=1) + spread2)
+    values = {
+        "resolution_mm": resolution,
+        "view_angle": np.degrees(np.arctan2(off_nadir, altitude)),
+        "sharpness": sharpness,
+    }
+    return {name: _means(zone, value, (high - low).prod(axis=1), len(zones)).round(3) for name, value in values.items()}
+
+
+def _means(zone: np.ndarray, values: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+    known = np.isfinite(values)
+    total = group_sums(zone[known], weights[known], count)
+    return group_sums(zone[known], (values * weights)[known], count) / np.where(total > 0, total, np.nan)
