@@ -47,8 +47,9 @@ class SlicedDetector:
 
     def detect_window(self, pixels: np.ndarray, window: np.ndarray) -> Boxes:
         """The boxes whose centres lie in (left, top, right, bottom), in the whole image's pixels."""
-        left, top = start = np.maximum(window[:2] - CONTEXT_PX, 0)
-        right, bottom = window[2:] + CONTEXT_PX
+        # On the network's own lattice, an organ gets the same score wherever the window happens to start.
+        left, top = start = np.maximum(window[:2] - CONTEXT_PX, 0) // STRIDE * STRIDE
+        right, bottom = -(-(window[2:] + CONTEXT_PX) // STRIDE) * STRIDE
         return self.detect(pixels[top:bottom, left:right]).moved(start).centred_in(window)
 
     def join(self, found: list[Boxes], slices: np.ndarray, size: np.ndarray, overview: Boxes | None = None) -> Boxes:
