@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 @click.option("--views", type=int, help="Frames to look at each spot from. Default: 4 with plots, else 1.")
 @options.chunk
 @click.option("--crs", help="The result's CRS, and that of a project which names none.")
+@click.option("--resized-frames", is_flag=True, help="Accept frames of another size than the calibration.")
 @click.option("--trust-surface", is_flag=True, help="Do not check the DSM or altitude against the frames first.")
 @options.detection
 @with_console

@@ -76,6 +76,7 @@ def to_frames(console: Console, output: Path, **given: Any) -> None:
 @options.output("A CSV of id, x, y, z.")
 @options.dsm
 @click.option("--crs", help="The CRS to write. Default: the project's.")
+@options.images
 @options.chunk
 @with_console
 def to_map(console: Console, output: Path, **given: Any) -> None:

@@ -1,6 +1,7 @@
 """Image files as RGB arrays, in stored order: EXIF rotation is not applied."""
 
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,7 @@ from uavphen.errors import DamagedImageError, InputError
 MAX_PIXELS = 400_000_000  # the largest aerial cameras take 280 MP
 # Some cameras write these flaws into every file, and the pixels are whole.
 _HARMLESS = re.compile(r"\b\d{1,2} extraneous bytes|Invalid SOS parameters|unknown JFIF revision")
+_lent = threading.local()
 
 
 def image_size(path: Path) -> tuple[int, int]:
@@ -37,13 +39,15 @@ def image_size(path: Path) -> tuple[int, int]:
     return width, height
 
 
-def read_image(path: Path) -> np.ndarray:
-    """(height, width, 3) of uint8."""
-    image_size(path)
+def read_image(path: Path, borrow: bool = False) -> np.ndarray:
+    """(height, width, 3) of uint8. Borrowed pixels come a sixth sooner, but last only until this thread's next."""
+    width, height = image_size(path)
+    if borrow and len(getattr(_lent, "pixels", b"")) < 3 * width * height:
+        _lent.pixels = np.empty(3 * width * height, np.uint8)
     with _reading(path):
         kind = _kind(path)
         if kind == "jpeg":
-            return _decode_jpeg(path.read_bytes(), colorspace="RGB")
+            return _decode_jpeg(path.read_bytes(), colorspace="RGB", buffer=_lent.pixels if borrow else None)
         if kind == "tiff":
             import tifffile
 

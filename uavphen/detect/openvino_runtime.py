@@ -15,6 +15,7 @@ from uavphen.detect.settings import ModelSettings, Precision, cores
 from uavphen.errors import InputError
 
 STRIDE = 32
+_first_use = threading.Lock()
 
 
 def _import_openvino() -> Any:
@@ -57,6 +58,9 @@ class OpenVinoDetector:
         self._compiled = core.compile_model(_taking_bytes(ov, network), device, options)
         self._requests = threading.local()
         self.provenance = file.provenance | {"confidence": confidence, "iou": settings.iou, "precision": precision}
+        # OpenVINO's Python binding can deadlock if two threads make a process's first inference at once.
+        with _first_use:
+            self.detect_tile(np.zeros((2 * STRIDE, 2 * STRIDE, 3), np.uint8))
 
     def detect_tile(self, pixels: np.ndarray) -> TileBoxes:
         height, width = (self.input_side or -(-side // STRIDE) * STRIDE for side in pixels.shape[:2])

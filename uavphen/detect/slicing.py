@@ -17,7 +17,7 @@ from uavphen.detect.openvino_runtime import STRIDE, OpenVinoDetector
 from uavphen.detect.sahi_runtime import SahiDetector
 from uavphen.detect.settings import ModelSettings, Slicing, cores
 
-CONTEXT_PX = 16  # seen beyond a window, so that an organ on its edge is not cut short
+CONTEXT_PX = 8  # at least this much is seen beyond a window
 _SEAM_SLACK_PX = 4  # two slices place one organ a little differently, and one of them must keep it
 _LEAST_SIDE_PX = 128
 

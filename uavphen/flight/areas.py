@@ -2,6 +2,8 @@
 
 import warnings
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -126,7 +128,7 @@ def _read_file(path: Path, layer: str | None, kind: str) -> gpd.GeoDataFrame:
     if path.suffix.lower() == ".vrt":
         raise InputError(f"{path} only points at other data, which may be on a server. Give the data itself.")
     try:
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # GDAL's remarks on what it mended
+        with _quiet_and_offline():
             source = _inside_zip(path) if path.suffix.lower() in (".zip", ".kmz") else str(path.absolute())
             layers = [layer] if layer else _layers(source, path, kind)
             tables = [
@@ -144,10 +146,22 @@ def _read_file(path: Path, layer: str | None, kind: str) -> gpd.GeoDataFrame:
     return table.drop(columns=list(_KML_NOISE), errors="ignore") if is_kml else table
 
 
-def _layers(source: str, path: Path, kind: str) -> list[str]:
+@contextmanager
+def _quiet_and_offline() -> Iterator[None]:
+    """GDAL remarks on what it mends, and fetches a CRS or a schema that a file links to."""
+    proxies = {name: pyogrio.get_gdal_config_option(name) for name in ("GDAL_HTTP_PROXY", "GDAL_HTTPS_PROXY")}
+    pyogrio.set_gdal_config_options(dict.fromkeys(proxies, "offline://none"))  # no such scheme, so no connection
+    try:
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            yield
+    finally:
+        pyogrio.set_gdal_config_options(proxies)
+
+
+def _layers(source: str | bytes, path: Path, kind: str) -> list[str]:
     """The one layer that fits. KML's folders are layers too, and belong together."""
     listed = [(name, str(shape)) for name, shape in pyogrio.list_layers(source) if shape is not None]
-    if path.suffix.lower() in (".kml", ".kmz"):
+    if path.suffix.lower() == ".kml" or isinstance(source, bytes):
         return [name for name, _ in listed]
     fitting = [name for name, shape in listed if kind in shape or shape == "Unknown"] or [name for name, _ in listed]
     if len(fitting) > 1:
@@ -157,13 +171,13 @@ def _layers(source: str, path: Path, kind: str) -> list[str]:
     return fitting
 
 
-def _inside_zip(path: Path) -> str:
-    """GDAL's path to the data in an archive, which people often zip together with its folder."""
+def _inside_zip(path: Path) -> str | bytes:
+    """The data in an archive, which people often zip together with its folder."""
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNZIPPED_BYTES:
             raise InputError(f"{path} unzips to over {MAX_UNZIPPED_BYTES / 1e9:g} GB. Keep only this field's features.")
         names = [name for name in archive.namelist() if not Path(name).name.startswith(".")]
-    data = [name for name in names if Path(name).suffix.lower() in (".shp", ".kml", ".geojson", ".gpkg")]
-    if len(data) != 1:
-        raise InputError(f"{path} must hold one layer, but holds {some_of(data) or 'none'}. Unzip it and name one.")
-    return f"/vsizip/{{{path.absolute()}}}/{data[0]}"
+        data = [name for name in names if Path(name).suffix.lower() in (".shp", ".kml", ".geojson", ".gpkg")]
+        if len(data) != 1:
+            raise InputError(f"{path} must hold one layer, but holds {some_of(data) or 'none'}. Unzip it and name one.")
+        return archive.read(data[0]) if data[0].lower().endswith(".kml") else f"/vsizip/{{{path.absolute()}}}/{data[0]}"

@@ -30,7 +30,7 @@ class Georeference:
     @classmethod
     def tangent(cls, crs: CRS, geocentric: np.ndarray) -> "Georeference":
         """World coordinates about a geocentric point on the datum of `crs`."""
-        lon, lat, _ = np.radians(_geodetic_to_geocentric(crs).transform(*geocentric, direction="INVERSE"))
+        lon, lat, _ = np.radians(_columns(_geodetic_to_geocentric(crs), geocentric[None], "INVERSE")).ravel()
         east = np.array([-np.sin(lon), np.cos(lon), 0.0])
         up = np.array([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
         return cls(crs, geocentric, np.array([east, np.cross(up, east), up]))

@@ -132,9 +132,14 @@ def _placements(chunk: Element, on_earth: bool) -> dict[str | None, Similarity |
     holder = chunk.find("components")
     active = next(iter(components), "") if holder is None else holder.get("active_id", next(iter(components), ""))
     main = _similarity(chunk.find("transform")) or components.get(active)
-    placements = {**(components if on_earth else dict.fromkeys(components)), active: main, None: main}
     if not on_earth:
-        return placements | dict.fromkeys([active, None], main or (np.eye(3), np.zeros(3), 1.0))
+        main = main or (np.eye(3), np.zeros(3), 1.0)
+    placements: dict[str | None, Similarity | None] = {
+        key: own if on_earth else None for key, own in components.items()
+    }
+    placements[active] = placements[None] = main
+    if not on_earth:
+        return placements
     return {
         key: placed if placed and abs(np.linalg.norm(placed[1]) / EARTH_RADIUS_M - 1) < 0.01 else None
         for key, placed in placements.items()
@@ -195,7 +200,7 @@ def _usable(cameras: list[Element], sensors: dict[str, Element], aligned: np.nda
 
 def _photos(chunk: Element, cameras: list[Element], frame: Element, folder: Path) -> list[str]:
     """Each frame's recorded path. An export has none, so its groups stand in for folders."""
-    photos = {}
+    photos: dict[str | None, str] = {}
     for group in chunk.iterfind("cameras//group"):
         photos |= {c.get("id"): f"{group.get('label', '')}/{c.get('label', '')}" for c in group.iterfind("camera")}
     for camera in frame.iterfind("cameras/camera"):

@@ -1,6 +1,6 @@
 """A frame camera's lens: camera coordinates to pixels and back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -35,6 +35,11 @@ class Sensor:
         values = [value for name, value in vars(self).items() if name != "label"]
         if not np.isfinite(values).all() or min(self.width, self.height, self.fx, self.fy) <= 0:
             raise ValueError(f"the calibration of {self.label} is impossible")
+
+    def resized(self, width: int, height: int) -> "Sensor":
+        x, y = width / self.width, height / self.height
+        scaled = {"fx": self.fx * x, "fy": self.fy * y, "cx": self.cx * x, "cy": self.cy * y, "skew": self.skew * x}
+        return replace(self, width=width, height=height, **scaled)  # type: ignore[arg-type]
 
     def camera_to_pixel(self, points: np.ndarray) -> np.ndarray:
         """(n, 3) to (n, 2). NaN behind the camera, and so far outside the image that the model folds back."""

@@ -1,8 +1,6 @@
 """Where a flight's boxes come from: a model on its frames, or files made elsewhere."""
 
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
-from contextlib import contextmanager, suppress
+from concurrent.futures import Future, as_completed
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -11,11 +9,10 @@ import numpy as np
 from uavphen.detect.box_files import open_box_files
 from uavphen.detect.boxes import Boxes
 from uavphen.detect.corners import texture_corners
-from uavphen.detect.images import image_size, read_image, sharpness
-from uavphen.detect.settings import cores
+from uavphen.detect.images import read_image, sharpness
 from uavphen.errors import DamagedImageError, InputError, some_of
 from uavphen.flight.flight import Flight
-from uavphen.flight.photos import find_photos
+from uavphen.jobs.frames import check_frame_size
 from uavphen.jobs.options import CountOptions
 from uavphen.jobs.store import Seen, Store
 from uavphen.jobs.threads import cancelling_threads
@@ -46,7 +43,7 @@ class BoxSource(Protocol):
 class GivenBoxes:
     lack = "have no file of boxes"
 
-    def __init__(self, flight: Flight, options: CountOptions, path: Path) -> None:
+    def __init__(self, flight: Flight, photos: list[Path | None], options: CountOptions, path: Path) -> None:
         self._flight, self._files = flight, open_box_files(path)
         self._confidence = options.model_settings.confidence or 0.0
         self._index = pair_up(flight.photos, self._files.names)
@@ -58,9 +55,7 @@ class GivenBoxes:
                 f"{path} has boxes for none of the frames of {flight.path}. "
                 f"Name them after the frames: {some_of(flight.names, 3)}."
             )
-        self.photos: list[Path | None] = [None] * len(self.available)
-        with suppress(*() if options.images else (InputError,)):  # only the report wants them
-            self.photos = find_photos(flight, options.images)
+        self.photos = photos
         self.points = PointSource(lambda frame: (self._boxes(frame).centres, 3.0), partners=4)
         self.provenance = None
 
@@ -82,10 +77,17 @@ class GivenBoxes:
 class DetectedBoxes:
     lack = "were not found"
 
-    def __init__(self, flight: Flight, options: CountOptions, detector: "Future[SlicedDetector]", result: Path) -> None:
+    def __init__(
+        self,
+        flight: Flight,
+        photos: list[Path | None],
+        options: CountOptions,
+        detector: "Future[SlicedDetector]",
+        result: Path,
+    ) -> None:
         self._flight, self._detector, self._result = flight, detector, result
         self._store: Store | None = None
-        self.photos = find_photos(flight, options.images)
+        self.photos = photos
         self.available = np.array([photo is not None for photo in self.photos])
         if not (self.available & flight.usable).any():
             raise InputError(
@@ -144,16 +146,6 @@ class DetectedBoxes:
 
 
 def look_at(detector: "SlicedDetector", photo: Path, window: np.ndarray) -> Seen:
-    pixels = read_image(photo)
+    pixels = read_image(photo, borrow=True)
     boxes = detector.detect_window(pixels, window)
     return Seen(boxes, sharpness(pixels[window[1] : window[3], window[0] : window[2]]), dict(detector.model.classes))
-
-
-def check_frame_size(photo: Path, size: np.ndarray) -> None:
-    width, height = image_size(photo)
-    if (width, height) != tuple(size):
-        cause = "rotated" if (height, width) == tuple(size) else "resized or cropped"
-        raise InputError(
-            f"{photo} is {width} x {height} pixels, but its camera was calibrated at {size[0]} x {size[1]}: "
-            f"it is a {cause} copy. Give the folder of the frames that were aligned with --images."
-        )

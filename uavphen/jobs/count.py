@@ -1,7 +1,7 @@
 """The main job: a flight or an orthomosaic in, a map of counted organs out."""
 
 import platform
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime
 from importlib import metadata
@@ -31,7 +31,7 @@ def count(source: Any, output: PathLike, *, progress: Progress = silent, **optio
     """
     asked, path = CountOptions.of(**options), Path(output)
     with ThreadPoolExecutor(1) as thread:
-        detector = None if asked.model is None else thread.submit(_load_detector, asked)
+        detector = None if asked.model is None else _start_loading(asked, thread)
         # Imported here, so that the model compiles on another core meanwhile.
         from uavphen.jobs.count_flight import count_flight
         from uavphen.results.files import check_result_files, write_result
@@ -51,10 +51,10 @@ def count(source: Any, output: PathLike, *, progress: Progress = silent, **optio
     return result
 
 
-def _load_detector(options: CountOptions) -> "SlicedDetector":
+def _start_loading(options: CountOptions, thread: ThreadPoolExecutor) -> "Future[SlicedDetector]":
     from uavphen.detect.slicing import SlicedDetector
 
-    return SlicedDetector(options.model, options.model_settings, options.slicing)
+    return thread.submit(SlicedDetector, options.model, options.model_settings, options.slicing)
 
 
 def _provenance(census: "Census", options: CountOptions) -> dict[str, Any]:

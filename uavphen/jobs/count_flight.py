@@ -1,7 +1,7 @@
 """Count on a flight's raw frames: plan, look, fuse, and carry the organs to the map."""
 
 from concurrent.futures import Future
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,6 +19,7 @@ from uavphen.flight.flight import Flight
 from uavphen.flight.projects import find_dsm, open_flight
 from uavphen.jobs.box_sources import BoxSource, DetectedBoxes, GivenBoxes
 from uavphen.jobs.field import Field, FieldFiles, surroundings
+from uavphen.jobs.frames import with_photos
 from uavphen.jobs.options import CountOptions
 from uavphen.jobs.store import Seen
 from uavphen.jobs.surface import find_footing, terrain_under
@@ -51,11 +52,7 @@ def count_flight(
 ) -> tuple[Census, Field]:
     flight, dsm, crs, field = _open(source, options)
     to_world, views = flight.georeference.plan_to_world, options.view_count
-    boxes: BoxSource = (
-        GivenBoxes(flight, options, options.detections or Path())
-        if detector is None
-        else DetectedBoxes(flight, options, detector, output)
-    )
+    flight, boxes = _box_source(flight, options, detector, output)
     with closing(boxes):
         footing = find_footing(flight, flight.usable & boxes.available, dsm, options, boxes.points, progress)
         terrain = options.dtm and terrain_under(flight, footing.site, Dsm.open(options.dtm))
@@ -91,7 +88,7 @@ def count_flight(
         "model": boxes.provenance,
         "surface": "the DSM" if dsm else "the given altitude",
         "height_above_surface_m": round(float(np.median(lifts)), 3) if len(lifts) else None,
-        "datum_changes": flight.georeference.datum_changes(crs, dsm and dsm.crs) + field.datum_changes,
+        "datum_changes": flight.georeference.datum_changes(crs, dsm.crs if dsm else None) + field.datum_changes,
         "notes": [*flight.notes, *field.notes, *footing.notes, *_frame_notes(flight, boxes, survey)],
     }
     frames = _frames_layer(flight, crs, survey, boxes, shape)
@@ -105,8 +102,8 @@ def _open(source: Any, options: CountOptions) -> tuple[Flight, Dsm | None, CRS, 
     if not flight.usable.any():
         raise InputError(f"All aligned cameras of {flight.path} are disabled. Enable them and save again.")
     dsm_path = options.dsm or (None if options.altitude else find_dsm(flight))
-    dsm, files = dsm_path and Dsm.open(dsm_path), FieldFiles(options.boundary, options.plots)
-    asked, dsm_crs = parse_crs(options.crs), dsm and dsm.crs
+    dsm, files = Dsm.open(dsm_path) if dsm_path else None, FieldFiles(options.boundary, options.plots)
+    asked, dsm_crs = parse_crs(options.crs), dsm.crs if dsm else None
     names_own_crs = flight.crs is not None and flight.crs != asked
     flight = flight.assuming(dsm_crs, *files.declared_crs)
     if flight.crs is None and np.abs(flight.georeference.origin[:2]).max() > 50_000:
@@ -119,9 +116,21 @@ def _open(source: Any, options: CountOptions) -> tuple[Flight, Dsm | None, CRS, 
     return flight, dsm, crs, files.placed(crs, surroundings(flight, crs), [dsm_crs, flight.crs])
 
 
+def _box_source(
+    flight: Flight, options: CountOptions, detector: "Future[SlicedDetector] | None", output: Path
+) -> tuple[Flight, BoxSource]:
+    photos: list[Path | None] = [None] * len(flight.cameras)
+    with suppress(*() if detector or options.images else (InputError,)):  # given boxes need frames only for the report
+        flight, photos = with_photos(flight, options.images, options.resized_frames)
+    if detector is None:
+        return flight, GivenBoxes(flight, photos, options, options.detections or Path())
+    return flight, DetectedBoxes(flight, photos, options, detector, output)
+
+
 def _survey(site: Site, ground: Ground, views: int, boxes: BoxSource, field_name: str, progress: Progress) -> _Survey:
     """Look and fuse. Plan again without damaged frames, and once more if the crop stood too high for the windows."""
-    looks, damaged, may_replan = None, {}, True
+    damaged: dict[int, str] = {}
+    looks, may_replan = None, True
     while True:
         progress("Planning", 0, 1)
         looks = plan_looks(site, ground, views, looks)

@@ -18,10 +18,10 @@ from uavphen.errors import InputError
 from uavphen.flight.areas import only_polygons
 from uavphen.flight.orthomosaic import Orthomosaic
 from uavphen.flight.rasters import CACHE_BYTES, open_raster
-from uavphen.jobs.threads import cancelling_threads
 from uavphen.jobs.field import Field, FieldFiles
 from uavphen.jobs.options import CountOptions
 from uavphen.jobs.store import Seen, Store
+from uavphen.jobs.threads import cancelling_threads
 from uavphen.progress import Progress
 from uavphen.survey.fuse import Sightings
 from uavphen.survey.ground import outline

@@ -46,7 +46,7 @@ def detect_images(
 
     detector, found = SlicedDetector(model, model_settings, slicing), []
     with cancelling_threads() as threads:
-        for boxes in threads.map(lambda file: detector.detect(read_image(file)), files):
+        for boxes in threads.map(lambda file: detector.detect(read_image(file, borrow=True)), files):
             found.append(boxes)
             progress("Detecting", len(found), len(files))
     if target is not None:

@@ -7,15 +7,13 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
-from uavphen.detect.images import image_size
 from uavphen.errors import InputError, some_of
 from uavphen.flight.crs import WGS84, describe
 from uavphen.flight.dsm import Dsm
 from uavphen.flight.flight import Flight
 from uavphen.flight.markers import triangulate_markers
-from uavphen.flight.photos import find_photos
 from uavphen.flight.projects import find_dsm, find_orthomosaic, open_flight
-from uavphen.jobs.box_sources import check_frame_size
+from uavphen.jobs.frames import check_frame_size, with_photos
 from uavphen.jobs.surface import under_cameras, wrong_datum
 from uavphen.paths import PathLike
 from uavphen.survey.site import Site
@@ -32,7 +30,14 @@ def inspect(
 ) -> dict[str, Any]:
     """Facts as plain values, None where unknown. Missing frames, DSM or CRS are listed in `problems`, not raised."""
     flight = open_flight(source, chunk=chunk, crs=crs)
-    cameras, problems = flight.cameras, list(flight.notes)
+    problems = list(flight.notes)
+    photos: list[Path | None] = []
+    try:
+        flight, photos = with_photos(flight, images)
+        problems += _photo_problems(flight, photos)
+    except InputError as error:
+        problems.append(str(error))
+    cameras = flight.cameras
     markers, errors = triangulate_markers(cameras, flight.marks)
     dsm_path = Path(dsm) if dsm else None if altitude else find_dsm(flight)
     site, height_from = None, None
@@ -67,11 +72,11 @@ def inspect(
         "program": flight.program,
         "chunk": flight.chunk,
         "date": flight.date,
-        "crs": None if flight.crs is None else describe(flight.crs),
+        "crs": None if flight.crs is None and flight.program != "Metashape" else describe(flight.crs),
         "frames": len(cameras),
         "aligned": int(cameras.aligned.sum()),
         "usable": int(flight.usable.sum()),
-        "images_found": _count_photos(flight, None if images is None else Path(images), problems),
+        "images_found": sum(photo is not None for photo in photos),
         "sensors": [
             {"label": s.label, "width": s.width, "height": s.height, "focal_px": s.fy} for s in cameras.sensors
         ],
@@ -89,12 +94,8 @@ def inspect(
     }
 
 
-def _count_photos(flight: Flight, images: Path | None, problems: list[str]) -> int:
-    try:
-        photos = find_photos(flight, images)
-    except InputError as error:
-        problems.append(str(error))
-        return 0
+def _photo_problems(flight: Flight, photos: list[Path | None]) -> list[str]:
+    problems = []
     if missing := [flight.names[frame] for frame in np.flatnonzero(flight.usable) if photos[frame] is None]:
         problems.append(
             f"{len(missing)} frames were not found: {some_of(missing, 3)}. Give their folder with --images."
@@ -107,7 +108,7 @@ def _count_photos(flight: Flight, images: Path | None, problems: list[str]) -> i
         except InputError as error:
             faults.append(str(error))
     problems += faults[:3] + [f"{len(faults) - 3} more frames are damaged or of another size."] * (len(faults) > 3)
-    return sum(photo is not None for photo in photos)
+    return problems
 
 
 def _overlaps(site: Site | None) -> dict[str, float | None]:

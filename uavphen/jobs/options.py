@@ -1,6 +1,6 @@
 """What a count can be asked. This module is light, so that the command line can read its defaults."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +24,11 @@ class CountOptions:
     views: int | None = None
     chunk: str | None = None
     crs: Any = None
+    resized_frames: bool = False
     trust_surface: bool = False
     overwrite: bool = False
-    model_settings: ModelSettings = ModelSettings()
-    slicing: Slicing = Slicing()
+    model_settings: ModelSettings = field(default_factory=ModelSettings)
+    slicing: Slicing = field(default_factory=Slicing)
 
     def __post_init__(self) -> None:
         if (self.model is None) == (self.detections is None):
@@ -44,9 +45,9 @@ class CountOptions:
     def of(cls, **flat: Any) -> "CountOptions":
         """From keywords named as the command's options are."""
         model_settings, slicing = detection_settings(flat)
-        if unknown := sorted(flat.keys() - {field.name for field in fields(cls)}):
+        if unknown := sorted(flat.keys() - {one.name for one in fields(cls)}):
             raise InputError(f"There is no option {unknown[0]}. See `uavphen count --help`.")
-        paths = {
+        paths: dict[str, Any] = {
             name: Path(flat[name]) for name in ("detections", "dsm", "dtm", "images") if flat.get(name) is not None
         }
         return cls(**flat | paths, model_settings=model_settings, slicing=slicing)
@@ -65,6 +66,6 @@ def detection_settings(flat: dict[str, Any]) -> tuple[ModelSettings, Slicing]:
     """Take the settings of detection out of `flat`."""
 
     def taken(kind: Any) -> dict[str, Any]:
-        return {field.name: flat.pop(field.name) for field in fields(kind) if field.name in flat}
+        return {one.name: flat.pop(one.name) for one in fields(kind) if one.name in flat}
 
     return ModelSettings(**taken(ModelSettings)), Slicing(**taken(Slicing))

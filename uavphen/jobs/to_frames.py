@@ -1,6 +1,7 @@
 """From points and plots on the map to pixels of raw frames."""
 
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,10 +18,9 @@ from uavphen.errors import InputError
 from uavphen.flight.areas import NoFeaturesError, name_of, place, read_features
 from uavphen.flight.crs import describe, height_unit, parse_crs
 from uavphen.flight.flight import Flight
-from uavphen.flight.photos import find_photos
 from uavphen.flight.projects import open_flight
-from uavphen.jobs.box_sources import check_frame_size
 from uavphen.jobs.field import surroundings
+from uavphen.jobs.frames import check_frame_size, with_photos
 from uavphen.jobs.threads import cancelling_threads
 from uavphen.jobs.to_map import check_datum, with_dsm
 from uavphen.outputs import check_targets, staged
@@ -56,7 +56,7 @@ def to_frames(
         check_targets(targets, overwrite, [places if isinstance(places, str | Path) else None, dsm])
     if best is not None and best < 1:
         raise InputError(f"--best is {best}, but must be 1 or more.")
-    flight = open_flight(project, chunk=chunk, crs=crs)
+    flight, photos = with_photos(open_flight(project, chunk=chunk, crs=crs), images)
     is_table = (
         Path(places).suffix.lower() in TABLE_SUFFIXES
         if isinstance(places, str | Path)
@@ -76,15 +76,13 @@ def to_frames(
         with staged(*targets) as (draft, crops):
             write_csv(table.round(4), draft)
             if has_polygons:
-                _write_crops(
-                    flight, seen, find_photos(flight, None if images is None else Path(images)), crops, progress
-                )
+                _write_crops(flight, seen, photos, crops, progress)
     return table
 
 
-def back2raw(project: Any, roi: Any, **options: Any) -> dict[str, dict[str, np.ndarray]]:
+def back2raw(project: Any, roi: Any, *, best: int = sys.maxsize, **options: Any) -> dict[str, dict[str, np.ndarray]]:
     """As EasyIDP's: for each polygon's name, its outline (n, 2) by the label of each frame that shows all of it."""
-    table = to_frames(project, roi, **{"best": 10**9} | options)
+    table = to_frames(project, roi, best=best, **options)
     outlines: dict[str, dict[str, np.ndarray]] = {name: {} for name in _ids(read_features(roi))}
     for (name, frame), rows in table.groupby(["id", "frame"], sort=False):
         outlines[name][without_suffix(frame)] = rows[["u", "v"]].to_numpy()

@@ -12,6 +12,7 @@ from uavphen.flight.dsm import Dsm
 from uavphen.flight.flight import Flight
 from uavphen.flight.markers import Marks, triangulate_markers
 from uavphen.flight.projects import find_dsm, open_flight
+from uavphen.jobs.frames import with_photos
 from uavphen.jobs.surface import wrong_datum
 from uavphen.outputs import check_targets, staged
 from uavphen.paths import PathLike
@@ -27,6 +28,7 @@ def to_map(
     *,
     dsm: PathLike | None = None,
     crs: Any = None,
+    images: PathLike | None = None,
     chunk: str | None = None,
     overwrite: bool = False,
 ) -> pd.DataFrame:
@@ -36,7 +38,7 @@ def to_map(
     """
     if output is not None:
         check_targets([Path(output)], overwrite, [pixels if isinstance(pixels, str | Path) else None, dsm])
-    flight, model = with_dsm(open_flight(project, chunk=chunk, crs=crs), dsm)
+    flight, model = with_dsm(with_photos(open_flight(project, chunk=chunk, crs=crs), images)[0], dsm)
     table, name = as_table(pixels, ["frame", "u", "v"], ["id"])
     frames, uv = flight.frame_indices(table["frame"].tolist()), numbers(table, ["u", "v"], name)
     for is_bad, fault in (

@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-import warnings
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -56,13 +55,11 @@ def provenance_table(facts: dict[str, Any]) -> pd.DataFrame:
 def write_layers(layers: dict[str, pd.DataFrame], path: Path) -> None:
     """Raises OSError unless every row reached the disk: GDAL can fail to commit without a word."""
     try:
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            for name, table in layers.items():
-                kind = _GEOMETRY_TYPES.get(name)
-                is_multi = kind == "MultiPolygon" or None
-                # QGIS 3.34's GDAL warns about version 1.4.
-                options = {"geometry_type": kind, "promote_to_multi": is_multi, "dataset_options": {"VERSION": "1.3"}}
-                pyogrio.write_dataframe(table, path, name, "GPKG", **options)
+        for name, table in layers.items():
+            kind = _GEOMETRY_TYPES.get(name)
+            options = {"geometry_type": kind, "promote_to_multi": kind == "MultiPolygon" or None}
+            # QGIS 3.34's GDAL warns about version 1.4.
+            pyogrio.write_dataframe(table, path, name, "GPKG", dataset_options={"VERSION": "1.3"}, **options)
         with closing(sqlite3.connect(path)) as database:
             rows = [database.execute(f'SELECT count(*) FROM "{name}"').fetchone()[0] for name in layers]
             indexed = database.execute("SELECT count(*) FROM sqlite_master WHERE sql LIKE '%USING rtree%'").fetchone()[

@@ -1,6 +1,7 @@
 """The classes and colours that the QGIS styles and the report share."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -30,7 +31,7 @@ class Grades:
         edges = np.arange((low + 1e-6) // step, (high + 1e-6) // step + 2) * step
         edges[0] = min(edges[0], (values.min(initial=np.inf) + 1e-6) // step * step) if len(values) else 0
         edges[-1] = max(edges[-1], (values.max(initial=0) + 1e-6) // step * step + step)
-        ranges = list(zip(edges[:-1], edges[1:], strict=True))
+        ranges = list(pairwise(edges))
         if cell_area is None:
             return cls(edges, [f"{a:g} to {b:g}" for a, b in ranges], "per m²")
         labels = [f"{a:,.0f}" if b - a == 1 else f"{a:,.0f} to {b - 1:,.0f}" for a, b in ranges]

@@ -52,7 +52,7 @@ class Result:
         return notes
 
     def __str__(self) -> str:
-        return f"{self.count:,} organs on {self.covered_m2:,.1f} m², {self.density:.2f} per m²"
+        return f"{self.count:,} organs on {self.covered_m2:,.1f} m², {self.density:.4g} per m²"
 
     def __repr__(self) -> str:
         return f"<Result {self.path.name}: {self}>"

@@ -36,7 +36,12 @@ def _dots(column: str, values: list[str], colours: list[tuple[int, int, int]], c
 
 
 def _style_table(styles: dict[str, str]) -> pd.DataFrame:
-    columns = {"f_table_catalog": "", "f_table_schema": "", "f_table_name": list(styles), "f_geometry_column": "geom"}
+    columns: dict[str, object] = {
+        "f_table_catalog": "",
+        "f_table_schema": "",
+        "f_table_name": list(styles),
+        "f_geometry_column": "geom",
+    }
     columns |= {"styleName": list(styles), "styleQML": list(styles.values()), "styleSLD": "", "useAsDefault": True}
     return pd.DataFrame(columns | {"description": "uavphen", "owner": "", "ui": "", "update_time": pd.Timestamp.now()})
 

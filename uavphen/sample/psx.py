@@ -33,7 +33,8 @@ def write_psx(path: Path, cameras: Cameras, georeference: Georeference, names: l
 <translation>{_text(georeference.origin)}</translation><scale>1</scale></transform>
 <reference>{WGS84.to_wkt("WKT1_GDAL")}</reference></chunk>"""
     documents = {
-        "project.zip": '<document version="1.2.0"><chunks next_id="1"><chunk id="0" path="0/chunk.zip"/></chunks></document>',
+        "project.zip": '<document version="1.2.0"><chunks next_id="1">'
+        '<chunk id="0" path="0/chunk.zip"/></chunks></document>',
         "0/chunk.zip": chunk,
         "0/0/frame.zip": f'<frame version="1.2.0"><cameras>\n{photos}</cameras></frame>',
     }

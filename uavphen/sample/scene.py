@@ -71,14 +71,14 @@ def _draw_ground(rng: np.random.Generator) -> np.ndarray:
         * cv2.resize(rng.standard_normal(size[::-1] // every, np.float32), size.tolist(), interpolation=cv2.INTER_CUBIC)
         for every, strength in ((150, 7), (20, 5), (4, 5))
     )
-    soil = np.clip(np.asarray(grain)[..., None] + np.float32([176, 156, 136]), 0, 255).astype(np.uint8)
+    soil = np.clip(np.asarray(grain)[..., None] + np.array([176, 156, 136], np.float32), 0, 255).astype(np.uint8)
     leaves = np.vstack([_in_rows(rng, 9000, 0.13), rng.uniform(-1, 1, (2500, 2)) * _REACH_M])
     lobes = np.linspace(0, 2 * np.pi, 10, endpoint=False)
     for centre in _to_picture(leaves):
         turned = lobes + rng.uniform(0, 6)
         radii = rng.uniform(5, 15) * rng.uniform(0.8, 1.2, 10) * np.tile([1, 0.65], 5)
         edge = (centre + radii[:, None] * np.column_stack([np.cos(turned), np.sin(turned)])).astype(np.int32)
-        cv2.fillPoly(soil, [edge + np.int32([5, 4])], (38, 32, 34), cv2.LINE_AA)
+        cv2.fillPoly(soil, [edge + np.array([5, 4], np.int32)], (38, 32, 34), cv2.LINE_AA)
         cv2.fillPoly(soil, [edge], (rng.choice(_LEAF_COLOURS) * rng.uniform(0.8, 1.15)).tolist(), cv2.LINE_AA)
     return cv2.GaussianBlur(soil, (0, 0), 0.7)
 

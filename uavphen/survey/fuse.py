@@ -15,6 +15,9 @@ from uavphen.survey.matching import match_rays
 from uavphen.survey.rays import Rays
 from uavphen.survey.site import Site
 
+_ENOUGH_BOXES = 30
+_LEAST_ELECTED = 0.45  # of the organs that one view finds
+
 
 @dataclass(frozen=True)
 class Sightings:
@@ -74,7 +77,9 @@ def _vote(voters: np.ndarray, saw: np.ndarray, look_count: int) -> tuple[np.ndar
     elected = np.where(asked < 3, saw[:, 0], saw.sum(axis=1) >= np.maximum(2, asked // 2))
     alone, together = (np.bincount(owner[keep], minlength=look_count) for keep in (saw[:, 0], elected))
     # In a gale nothing matches, and the vote would empty the field.
-    unreconciled = (alone >= 30) & (together < 0.45 * alone)
+    is_few = alone < _ENOUGH_BOXES  # such a look goes by the whole field
+    alone, together = np.where(is_few, alone.sum(), alone), np.where(is_few, together.sum(), together)
+    unreconciled = (alone >= _ENOUGH_BOXES) & (together < _LEAST_ELECTED * alone)
     return np.where(unreconciled[owner], saw[:, 0], elected), unreconciled
 
 

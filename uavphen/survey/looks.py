@@ -37,8 +37,8 @@ class Looks:
                 depth = np.minimum(np.minimum(u - left, right - u), np.minimum(v - top, bottom - v))
                 inside = depth > -slack
                 found.append((order[near[inside]], np.full(inside.sum(), look), depth[inside]))
-        point, look, depth = map(np.concatenate, zip(*found, strict=True))
-        return point, look, depth
+        shown, looks, depths = map(np.concatenate, zip(*found, strict=True))
+        return shown, looks, depths
 
     def best(self, points: np.ndarray, count: int) -> np.ndarray:
         """For each point, the `count` looks that show it furthest from their edges; -1 where there are fewer.

@@ -10,17 +10,18 @@ from uavphen.survey.looks import Looks
 from uavphen.survey.site import Site
 
 # Lengths are shares of the altitude, so that they hold for any flight.
-_STRIP = 0.011  # a window reaches this far into its neighbour's ground
+_STRIP = 0.009  # a window reaches this far into its neighbour's ground
 _STAND_IN = 0.2  # with one view, a frame stands in for others this near: 11 degrees more off nadir at worst
 _LEAST_BASELINE = 0.07  # with several views, nearer frames would add little parallax
 _STEEPEST_DEGREES = 42
 _WELL_DEGREES = 23
+_SCRAP = 0.45  # of a usual share: decoding a frame for less costs more than looking at it
 _CHUNK = 200_000
 
 
 def ground_of(site: Site, field: shapely.Geometry | None) -> Ground:
     """The planning grid over a field in world coordinates."""
-    step = 2.0 ** np.round(np.log2(site.altitude / 48))  # round, so that a slightly other height keeps the grid
+    step = 2.0 ** round(np.log2(site.altitude / 48))  # round, so that a slightly other height keeps the grid
     return Ground.within(site.bounds(site.reach(_STEEPEST_DEGREES)), step, field)
 
 
@@ -56,6 +57,8 @@ def plan_looks(site: Site, ground: Ground, views: int, earlier: Looks | None = N
         anchors = nadirs[KDTree(nadirs).query(points[:, :2], workers=-1)[1]] if len(points) else points
     margin = (ground.step / 2 + _STRIP * site.altitude) / site.resolution
     frames = _nearest_seeing(site, chosen, points, anchors, views, margin)
+    if views == 1:
+        frames[:, 0] = _without_scraps(site, points, frames[:, 0], margin)
     short = frames[:, -1] < 0
     frames[short] = _nearest_seeing(site, usable, points[short], points[short], views, 0.0)
     return _windows(site, points, frames, margin)
@@ -75,6 +78,23 @@ def _thin(site: Site, frames: np.ndarray, radius: float, first: np.ndarray) -> n
             best = max(near[frame], key=lambda other: ((~is_served[near[other]]).sum(), -sweep[other]))
             is_chosen[best], is_served[near[best]] = True, True
     return frames[is_chosen]
+
+
+def _without_scraps(site: Site, points: np.ndarray, frames: np.ndarray, margin: float) -> np.ndarray:
+    """Hand the small shares along the field's edge to neighbours that still see them well."""
+    used, sizes = np.unique(frames[frames >= 0], return_counts=True)
+    if len(used) < 2:
+        return frames
+    is_scrap = sizes < _SCRAP * np.percentile(sizes, 75)
+    rows = np.flatnonzero(np.isin(frames, used[is_scrap]))
+    takers = _nearest_seeing(site, used, points[rows], points[rows], 4, margin)
+    distances = np.linalg.norm(site.cameras.centres[takers, :2] - points[rows, None, :2], axis=2)
+    can_take, frames = (takers >= 0) & (distances <= site.reach(_WELL_DEGREES)), frames.copy()
+    for scrap in used[is_scrap][np.argsort(sizes[is_scrap], kind="stable")]:
+        own, others = frames[rows] == scrap, can_take & (takers != scrap)
+        if others[own].any(axis=1).all():
+            frames[rows[own]], can_take = takers[own, others[own].argmax(axis=1)], others
+    return frames
 
 
 def _nearest_seeing(
