@@ -16,7 +16,7 @@ from uavphen.results.grades import CLASS_COLOURS, UNSEEN_COLOUR, Grades
 @pytest.mark.skipif(importlib.util.find_spec("qgis") is None, reason="needs QGIS: run `make test`")
 def test_a_result_opens_styled(made_up, tmp_path):
     plots = made_up.write_layer("plots.gpkg", [square(2, -2), square(2, 2), square(1, 14)])
-    result = made_up.count(plots=plots, cell=1)
+    result = made_up.count(plots=plots, boundary=None, cell=1)
     command = [sys.executable, Path(__file__).with_name("render_in_qgis.py"), result.path, tmp_path]
     environment = os.environ | {"QT_QPA_PLATFORM": "offscreen", "QGIS_CUSTOM_CONFIG_PATH": str(tmp_path)}
     shown = json.loads(subprocess.run(command, env=environment, capture_output=True, check=True).stdout)

@@ -94,7 +94,7 @@ def test_ground_that_nobody_saw_is_null(made_up):
     assert cells["count"][~cells.intersects(square(9.5))].isna().all()
     assert cells["count"][cells.within(square(6))].notna().all()
     assert result.count == pytest.approx(
-        shapely.contains_xy(result.census.covered, *made_up.organs[:, :2].T).sum(), abs=2
+        shapely.contains_xy(result.census.covered, *made_up.organs[:, :2].T).sum(), rel=0.005
     )
     assert "not looked at" in result.notes[0]
 

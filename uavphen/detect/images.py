@@ -9,13 +9,21 @@ from pathlib import Path
 import cv2
 import numpy as np
 import simplejpeg
-from PIL import Image, JpegImagePlugin
+from PIL import BmpImagePlugin, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
 
 from uavphen.errors import DamagedImageError, InputError
 
 MAX_PIXELS = 400_000_000  # the largest aerial cameras take 280 MP
 # Some cameras write these flaws into every file, and the pixels are whole.
 _HARMLESS = re.compile(r"\b\d{1,2} extraneous bytes|Invalid SOS parameters|unknown JFIF revision")
+_JPEG, _TIFF = b"\xff\xd8", (b"II", b"MM")
+# Not through Image.open: Ultralytics patches that to run pip when it meets a damaged file.
+_PILLOW = {
+    _JPEG: JpegImagePlugin.JpegImageFile,
+    b"\x89P": PngImagePlugin.PngImageFile,
+    b"BM": BmpImagePlugin.BmpImageFile,
+    b"RI": WebPImagePlugin.WebPImageFile,
+}
 _lent = threading.local()
 
 
@@ -23,13 +31,13 @@ def image_size(path: Path) -> tuple[int, int]:
     """Width and height, from the header alone."""
     with _reading(path):
         kind = _kind(path)
-        if kind == "tiff":
+        if kind in _TIFF:
             import tifffile
 
             with tifffile.TiffFile(path) as tiff:
                 width, height = tiff.pages.first.imagewidth, tiff.pages.first.imagelength
         else:
-            with JpegImagePlugin.JpegImageFile(path) if kind == "jpeg" else Image.open(path) as image:
+            with _PILLOW[kind](path) as image:
                 width, height = image.size
     if width * height > MAX_PIXELS:
         raise InputError(
@@ -46,16 +54,16 @@ def read_image(path: Path, borrow: bool = False) -> np.ndarray:
         _lent.pixels = np.empty(3 * width * height, np.uint8)
     with _reading(path):
         kind = _kind(path)
-        if kind == "jpeg":
+        if kind == _JPEG:
             return _decode_jpeg(path.read_bytes(), colorspace="RGB", buffer=_lent.pixels if borrow else None)
-        if kind == "tiff":
+        if kind in _TIFF:
             import tifffile
 
             with tifffile.TiffFile(path) as tiff:
                 pixels, axes = tiff.pages.first.asarray(), tiff.pages.first.axes
             pixels = np.moveaxis(pixels, 0, -1) if axes.startswith("S") else pixels
         else:
-            with Image.open(path) as image:
+            with _PILLOW[kind](path) as image:
                 pixels = np.asarray(image if image.mode.startswith("I") else image.convert("RGB"))
         pixels = pixels.reshape(*pixels.shape[:2], -1)
         pixels = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., [0, 0, 0]]
@@ -67,7 +75,7 @@ def read_small_grey(path: Path, least_width: int) -> np.ndarray:
     width, height = image_size(path)
     least_height = least_width * height // width
     with _reading(path):
-        if _kind(path) == "jpeg":
+        if _kind(path) == _JPEG:
             options = {"colorspace": "GRAY", "min_width": min(least_width, width), "min_height": 1}
             return _decode_jpeg(path.read_bytes(), **options)[..., 0]
     grey = cv2.cvtColor(read_image(path), cv2.COLOR_RGB2GRAY)
@@ -98,9 +106,12 @@ def sharpness(pixels: np.ndarray) -> float:
     return detail / max(contrast, 1.0)
 
 
-def _kind(path: Path) -> str:
+def _kind(path: Path) -> bytes:
     with path.open("rb") as stream:
-        return {b"\xff\xd8": "jpeg", b"II": "tiff", b"MM": "tiff"}.get(stream.read(2), "other")
+        kind = stream.read(2)
+    if kind not in (*_TIFF, *_PILLOW):
+        raise ValueError("it is no JPEG, TIFF, PNG, BMP or WebP image")
+    return kind
 
 
 def _decode_jpeg(data: bytes, **options: object) -> np.ndarray:
@@ -116,6 +127,6 @@ def _decode_jpeg(data: bytes, **options: object) -> np.ndarray:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, SyntaxError, RuntimeError, LookupError, Image.DecompressionBombError) as error:
+    except (OSError, ValueError, SyntaxError, RuntimeError, LookupError) as error:
         cause = getattr(error, "strerror", None) or error
         raise DamagedImageError(f"{path} cannot be read ({cause}). Copy it again from the camera's card.") from error

@@ -63,16 +63,8 @@ class Overlaps:
             along = width + 0.6 * _HEIGHT_RANGE * self._altitude * self._parallax
             first, second, _ = self._near(sample, np.arange(len(self.ray)), width, along, 96, 1, np.inf)
             gaps = np.abs(self._across[first] - self._across[second]) / width
-            spreads, shares = np.geomspace(0.02, 0.45, 24), np.geomspace(0.01, 0.98, 16)
-            bell = (
-                (2 / np.pi) ** 0.5
-                / spreads[:, None]
-                * np.exp(-((np.linspace(0.005, 0.995, 100) / spreads[:, None]) ** 2) / 2)
-            )
-            gain = np.log(1 + shares[:, None, None] * (bell - 1)) @ np.histogram(gaps, 100, (0, 1))[0]
-            best = np.unravel_index(gain.argmax(), gain.shape)[1]
-            if gain.max() > 8 and best < len(spreads) - 1:
-                return float(spreads[best] * width / 2**0.5)
+            if (spread := _bell(gaps, len(sample))) is not None:
+                return spread * width / 2**0.5
         return None
 
     @property
@@ -92,3 +84,19 @@ class Overlaps:
         distance, near = tree.query(coordinates(asking, 1), range(1, most + 1), 0, p, gate, workers=-1)
         found = near < len(among)
         return asking[np.nonzero(found)[0]], among[near[found]], distance[found]
+
+
+def _bell(gaps: np.ndarray, chances: int) -> float | None:
+    """The s.d. of a bell at 0 that stands out from chance, in gaps from 0 to 1.
+
+    Chance may slope, since a strip is narrow and so has fewer pairs that lie far apart.
+    """
+    counts, x = np.histogram(gaps, 100, (0, 1))[0], np.linspace(0.005, 0.995, 100)
+    spreads, shares = np.geomspace(0.02, 0.3, 20), np.geomspace(0.01, 0.98, 16)
+    bells = (2 / np.pi) ** 0.5 / spreads[:, None] * np.exp(-((x / spreads[:, None]) ** 2) / 2)
+    chance = 1 + np.linspace(0, 1, 6)[:, None] * (1 - 2 * x)
+    share = shares[:, None, None, None]
+    gain = np.log(share * bells[:, None] + (1 - share) * chance) @ counts - (np.log(chance) @ counts).max()
+    most, best, _ = np.unravel_index(gain.argmax(), gain.shape)
+    stands_out = gain.max() > 8 and best < len(spreads) - 1 and shares[most] * len(gaps) > 0.1 * chances
+    return float(spreads[best]) if stands_out else None
