@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pyproj
 import pytest
 from hypothesis import settings
 from made_up import MadeUp
@@ -18,6 +19,7 @@ def private_settings(tmp_path_factory):
     """Tests leave the user's model cache and Ultralytics settings alone, and stay offline."""
     folder = str(tmp_path_factory.mktemp("settings"))
     os.environ.update(UAVPHEN_CACHE=folder, YOLO_CONFIG_DIR=folder, YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0")
+    pyproj.network.set_network_enabled(False)
 
 
 @pytest.fixture(scope="session")

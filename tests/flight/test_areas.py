@@ -1,6 +1,7 @@
 """Plots and boundaries as people have them."""
 
 import json
+import os
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -49,7 +50,7 @@ FORMS = {
     "with Z": lambda f: f.write_layer("plots.shp", shapely.force_3d(PLOTS, 7)),
     "closed lines": lambda f: f.write_layer("plots.gpkg", [shapely.LineString(p.exterior) for p in PLOTS]),
     "KML": lambda f: f.write_layer("plots.kml", PLOTS, 4326),
-    "KMZ": lambda f: f.write_layer("doc.kml", PLOTS, 4326) and zipped(f, "plots.kmz", "doc.kml"),
+    "KMZ": lambda f: f.write_layer("plots.kml", PLOTS, 4326) and zipped(f, "plots.kmz", "plots.kml"),
     "zipped shapefile": lambda f: f.write_layer("p.shp", PLOTS) and zipped(f, "plots.zip", "p.*"),
     "no .prj": lambda f: without_prj(f, UTM),
     "no .prj, in degrees": lambda f: without_prj(f, 4326),
@@ -115,7 +116,7 @@ def test_swapped_far_and_ambiguous_files_name_the_cause(made_up):
     assert counts(made_up, f"{made_up.field}|layername=second") == true_counts(made_up, PLOTS)
 
 
-def test_a_link_in_a_file_is_not_followed(made_up):
+def test_neither_a_link_in_a_file_nor_a_datum_grid_is_fetched(made_up, run):
     asked = []
 
     class Handler(BaseHTTPRequestHandler):
@@ -125,9 +126,22 @@ def test_a_link_in_a_file_is_not_followed(made_up):
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        link = {"type": "link", "properties": {"href": f"http://127.0.0.1:{server.server_port}/crs", "type": "ogcwkt"}}
-        path = made_up.folder / "plots.geojson"
-        path.write_text(json.dumps(json.loads(gpd.GeoSeries(PLOTS).to_json()) | {"crs": link}))
-        assert counts(made_up, path) == true_counts(made_up, PLOTS)
+        address = f"http://127.0.0.1:{server.server_port}"
+        link = {"type": "link", "properties": {"href": f"{address}/crs", "type": "ogcwkt"}}
+        linked = made_up.folder / "field.geojson"
+        linked.write_text(json.dumps(json.loads(gpd.GeoSeries([square()]).to_json()) | {"crs": link}))
+        field = "--boundary", linked, "--plots", made_up.write_layer("plots.gpkg", PLOTS, 31467)
+        as_conda_sets_it = os.environ | {"PROJ_NETWORK": "ON", "PROJ_NETWORK_ENDPOINT": address}
+        done = run(
+            "count",
+            made_up.project,
+            "--detections",
+            made_up.boxes,
+            *field,
+            "-o",
+            made_up.folder / "a.gpkg",
+            env=as_conda_sets_it,
+        )
         server.shutdown()
-    assert asked == []
+    assert (done.returncode, asked) == (0, [])
+    assert pd.read_csv(made_up.folder / "a.csv")["count"].tolist() == true_counts(made_up, PLOTS)

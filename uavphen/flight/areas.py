@@ -51,6 +51,8 @@ def read_features(source: Any, kind: str = "Polygon") -> gpd.GeoDataFrame:
         path, _, layer = str(source).partition("|layername=")
         table = _read_file(Path(path), layer or None, kind)
     table = table if table.geometry.name == "geometry" else table.rename_geometry("geometry")
+    if not np.isfinite(shapely.get_coordinates(table.geometry.to_numpy())).all():
+        raise InputError(f"{name_of(source)} has coordinates that are not numbers. Remove those features.")
     if kind == "Polygon":
         table["geometry"] = gpd.GeoSeries(_polygons(table.geometry.to_numpy()), table.index, table.crs)
     else:

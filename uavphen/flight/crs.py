@@ -1,10 +1,12 @@
 """Coordinate reference systems: reading them, their units, and the choice of one for results."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from pyproj import CRS, Proj, Transformer
+from pyproj import CRS, Proj, Transformer, network
 from pyproj.exceptions import CRSError
 
 from uavphen.errors import InputError
@@ -77,9 +79,21 @@ def metric_crs(preferred: list[CRS | None], lon: float, lat: float) -> CRS:
     return next(usable, None) or utm_zone(lon, lat)
 
 
+@contextmanager
+def _offline() -> Iterator[None]:
+    """QGIS and conda turn PROJ's downloads on unasked. Without a network, those turn every point into infinity."""
+    was_enabled = network.is_network_enabled()
+    network.set_network_enabled(False)
+    try:
+        yield
+    finally:
+        network.set_network_enabled(was_enabled)
+
+
 class Reprojection:
     """Horizontal coordinates from one CRS to another, with a record of any change of datum."""
 
+    @_offline()
     def __init__(self, source: CRS, target: CRS) -> None:
         self.source, self.target = horizontal(source), horizontal(target)
         self._transformer = Transformer.from_crs(self.source, self.target, always_xy=True)
@@ -90,6 +104,7 @@ class Reprojection:
     def backward(self, xy: np.ndarray) -> np.ndarray:
         return self._run(xy, "INVERSE")
 
+    @_offline()
     def datum_change(self, at: np.ndarray) -> str | None:
         """In words, the transformation that PROJ uses at a point (x, y) of the source; None within one datum."""
         if _datum(self.source) == _datum(self.target):
@@ -102,6 +117,7 @@ class Reprojection:
         accuracy = f"accurate to {used.accuracy:g} m" if used.accuracy >= 0 else "of unknown accuracy"
         return f'Between {self.source.name} and {self.target.name}, "{" + ".join(steps)}" was used, {accuracy}.'
 
+    @_offline()
     def _run(self, xy: np.ndarray, direction: str) -> np.ndarray:
         x, y = (xy[:, axis].tolist() if len(xy) == 1 else xy[:, axis] for axis in (0, 1))  # pyproj unwraps one point
         out = np.column_stack(self._transformer.transform(x, y, direction=direction))

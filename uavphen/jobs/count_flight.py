@@ -204,7 +204,10 @@ def _frame_notes(flight: Flight, boxes: BoxSource, survey: _Survey) -> list[str]
             f"neighbours. {survey.damaged[min(survey.damaged)]}"
         )
     if survey.fusion.agreed is False:
-        notes.append("The views agree no better than chance, so organs were counted from one view each.")
+        notes.append(
+            "The views agree no better than chance, as in a strong wind, so organs were counted from one view and "
+            "their height is uncertain. Each 1% of the altitude that it is off changes the count by 2%."
+        )
     elif len(unreconciled := survey.fusion.unreconciled):
         notes.append(f"The ground of {named(unreconciled)} was counted from one view: the others matched too little.")
     return notes
