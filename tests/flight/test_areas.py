@@ -110,6 +110,8 @@ def test_swapped_far_and_ambiguous_files_name_the_cause(made_up):
         made_up.count(boundary=made_up.write_layer("near.gpkg", [square(2, 60)]))
     with pytest.raises(InputError, match=r"plots\.shp names no CRS"):
         made_up.count(plots=without_prj(made_up, 31467))
+    with pytest.raises(InputError, match="feature 2 has no shape"):
+        made_up.count(plots=made_up.write_layer("broken.geojson", [PLOTS[0], None]))
     in_degrees.to_file(made_up.field, layer="second")
     with pytest.raises(InputError, match="several layers"):
         made_up.count()

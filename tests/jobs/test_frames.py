@@ -108,3 +108,9 @@ def test_plots_go_to_their_best_frames_as_outlines_and_crops(flight):
     crops = sorted((flight / "o.crops").iterdir())
     assert [crop.name[:5] for crop in crops] == ["___a_", "___a_", "b_SIM", "b_SIM"]
     assert np.array(Image.open(crops[0]).size) == pytest.approx(2000 / 4.6, rel=0.04)
+
+
+def test_a_plot_larger_than_any_frame_is_shown_in_part(flight):
+    table = uavphen.to_frames(flight, flight / "plots.geojson", flight / "o.csv")
+    assert table.groupby("id").whole.any().to_dict() == dict.fromkeys([1, 2, 3, 4], False)
+    assert [Image.open(crop).height for crop in (flight / "o.crops").iterdir()] == [960] * 4

@@ -64,10 +64,7 @@ def to_frames(console: Console, output: Path, **given: Any) -> None:
     """
     table = uavphen.to_frames(output=output, progress=console.progress, **given)
     text = f"{table['id'].nunique():,} places in {table['frame'].nunique():,} frames: {output}"
-    lacks_crops = "part" in table and not output.with_suffix(".crops").exists()
-    console.finish(
-        text, ["The frames were not found, so there are no crops. Give --images."] * lacks_crops, output=output
-    )
+    console.finish(text, table.attrs["notes"], output=output)
 
 
 @click.command("to-map")

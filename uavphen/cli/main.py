@@ -1,8 +1,10 @@
 """The `uavphen` command."""
 
 import gc
+import io
 import os
 import signal
+import sys
 
 import click
 
@@ -24,6 +26,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin on the cores that detect
     gc.set_threshold(200_000)  # importing the GIS libraries otherwise spends a third of its time collecting
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up, as after Ctrl+C
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a console that lacks a letter must not fail a finished count
     try:
         cli()
     finally:

@@ -53,6 +53,10 @@ def read_features(source: Any, kind: str = "Polygon") -> gpd.GeoDataFrame:
     table = table if table.geometry.name == "geometry" else table.rename_geometry("geometry")
     if not np.isfinite(shapely.get_coordinates(table.geometry.to_numpy())).all():
         raise InputError(f"{name_of(source)} has coordinates that are not numbers. Remove those features.")
+    if (shapeless := np.flatnonzero(table.geometry.isna() | table.is_empty)).size:
+        raise InputError(
+            f"{name_of(source)}: feature {shapeless[0] + 1} has no shape that can be read. Mend or delete it."
+        )
     if kind == "Polygon":
         table["geometry"] = gpd.GeoSeries(_polygons(table.geometry.to_numpy()), table.index, table.crs)
     else:

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from PIL import Image
 from scipy.spatial import KDTree
 
 from uavphen.detect.images import read_image
-from uavphen.errors import InputError
+from uavphen.errors import InputError, some_of
 from uavphen.flight.areas import NoFeaturesError, name_of, place, read_features
 from uavphen.flight.crs import describe, height_unit, parse_crs
 from uavphen.flight.flight import Flight
@@ -50,6 +51,7 @@ def to_frames(
 
     Points are listed in every frame that shows them, and polygons vertex by vertex in the one frame that shows them
     nearest to nadir. `best` asks for that many frames. Polygons' crops go to the folder `OUTPUT.crops`.
+    Remarks are in the table's `attrs["notes"]`.
     """
     targets = [] if output is None else [Path(output), Path(output).with_suffix(".crops")]
     if targets:
@@ -65,13 +67,21 @@ def to_frames(
     flight, vertices = _from_table(flight, places, crs, dsm) if is_table else _from_layer(flight, places, dsm)
     has_polygons = "part" in vertices
     seen = _in_frames(flight, vertices, best or (1 if has_polygons else None))
+    if has_polygons:
+        cut = _in_part(flight, vertices[~vertices["feature"].isin(seen["feature"])])
+        seen = pd.concat([seen.assign(whole=True), cut.assign(whole=False)]).sort_values("feature", kind="stable")
     if seen.empty and len(vertices):
         raise InputError(
-            f"Nothing in {name_of(places)} is wholly seen by any frame. Check that x is the easting or longitude, that "
+            f"Nothing in {name_of(places)} is seen by any frame. Check that x is the easting or longitude, that "
             f"the heights are the project's, and the CRS: without --crs it is {describe(flight.crs)}."
         )
     table = seen.assign(frame=np.array(flight.names, dtype=object)[seen["frame"]])
-    table = table[["id", "frame", "u", "v", *["part"] * has_polygons]]
+    table = table[["id", "frame", "u", "v", *["part", "whole"] * has_polygons]].reset_index(drop=True)
+    table.attrs["notes"] = list(flight.notes)
+    if len(unseen := vertices["id"][~vertices["feature"].isin(seen["feature"])].unique()):
+        table.attrs["notes"].append(f"{len(unseen)} places are in no frame: {some_of(unseen.tolist())}.")
+    if has_polygons and not any(photos):
+        table.attrs["notes"].append("The frames were not found, so there are no crops. Give --images.")
     if targets:
         with staged(*targets) as (draft, crops):
             write_csv(table.round(4), draft)
@@ -84,7 +94,7 @@ def back2raw(project: Any, roi: Any, *, best: int = sys.maxsize, **options: Any)
     """As EasyIDP's: for each polygon's name, its outline (n, 2) by the label of each frame that shows all of it."""
     table = to_frames(project, roi, best=best, **options)
     outlines: dict[str, dict[str, np.ndarray]] = {name: {} for name in _ids(read_features(roi))}
-    for (name, frame), rows in table.groupby(["id", "frame"], sort=False):
+    for (name, frame), rows in table[table["whole"]].groupby(["id", "frame"], sort=False):
         outlines[name][without_suffix(frame)] = rows[["u", "v"]].to_numpy()
     return outlines
 
@@ -98,6 +108,7 @@ def _from_table(flight: Flight, source: Any, crs: Any, dsm: PathLike | None) -> 
         check_datum(flight, model)
         xy = flight.georeference.plan_to_world(numbers(table, ["x", "y"], name), parse_crs(crs))
         points = model.under(flight, xy)
+        flight = replace(flight, notes=(*flight.notes, f"Heights were taken from {model.path}."))
     return flight, _vertices(table["id"].to_numpy(), np.arange(len(table)), points)
 
 
@@ -187,6 +198,14 @@ def _in_frames(flight: Flight, vertices: pd.DataFrame, best: int | None) -> pd.D
     )
 
 
+def _in_part(flight: Flight, vertices: pd.DataFrame) -> pd.DataFrame:
+    """Polygons too large for any frame, each in the frame that shows its middle best."""
+    middles = _in_frames(flight, vertices.groupby("feature", as_index=False)[["x", "y", "z"]].mean(), 1)
+    seen = vertices.merge(middles[["feature", "frame"]], on="feature")
+    u, v = flight.cameras.world_to_pixel(seen["frame"].to_numpy(int), seen[["x", "y", "z"]].to_numpy(float)).T
+    return seen.assign(u=u, v=v)[~seen["feature"].isin(seen["feature"][np.isnan(u)])]
+
+
 def _projections(flight: Flight, frames: np.ndarray, points: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
     cameras, known = flight.cameras, np.flatnonzero(np.isfinite(points).all(axis=1))
     tree, lowest = KDTree(points[known, :2]), points[known, 2].min(initial=np.inf)
@@ -220,7 +239,7 @@ def _write_crops(
         pixels = read_image(photo)
         folder.mkdir(exist_ok=True)
         for box in boxes[boxes["frame"] == frame].itertuples():
-            cut = pixels[int(box.v0) : int(box.v1) + 1, int(box.u0) : int(box.u1) + 1]
+            cut = pixels[max(int(box.v0), 0) : int(box.v1) + 1, max(int(box.u0), 0) : int(box.u1) + 1]
             Image.fromarray(cut).save(folder / f"{box.file}.png", compress_level=1)
 
     frames = [frame for frame in boxes["frame"].unique() if photos[frame]]
