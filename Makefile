@@ -3,7 +3,7 @@ CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(
 VENV_BIN = .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 IN_ENV = $(CONDA) run --prefix $(CURDIR)/.env
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint plugin benchmark
 
 demo: .venv/installed
 	$(VENV_BIN)/uavphen demo --overwrite
@@ -16,6 +16,10 @@ lint: .env/installed
 	$(IN_ENV) ruff format --check .
 	$(IN_ENV) mypy
 	$(IN_ENV) lint-imports
+	$(IN_ENV) bandit --quiet --recursive qgis_plugin/uavphen_qgis
+
+plugin:
+	$(PYTHON) qgis_plugin/build.py
 
 benchmark: .env/installed
 	$(IN_ENV) python benchmarks/run.py $(ONLY)

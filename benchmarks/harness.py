@@ -66,4 +66,4 @@ def published(folder: Path, *options: Any, radius: float = 0.03) -> Run:
 
 def _score(folder: Path, result: Path, radius: float) -> dict[str, float]:
     command = [sys.executable, SHARED / "tools" / "score_flight.py", folder, result, "--radius", str(radius)]
-    return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+    return json.loads(subprocess.run(list(map(str, command)), check=True, capture_output=True).stdout)

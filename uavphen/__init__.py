@@ -6,14 +6,23 @@ from typing import TYPE_CHECKING, Any
 from uavphen.errors import InputError, OutputError, UavphenError
 
 if TYPE_CHECKING:
+    from uavphen.detect.cards import models as models
     from uavphen.flight.projects import open_flight as open_flight
+    from uavphen.jobs.check import check as check
+    from uavphen.jobs.check import check_patches as check_patches
     from uavphen.jobs.compare import compare as compare
     from uavphen.jobs.count import count as count
     from uavphen.jobs.demo import demo as demo
     from uavphen.jobs.density import density as density
     from uavphen.jobs.density import open_result as open_result
+    from uavphen.jobs.density import report as report
     from uavphen.jobs.detect import detect_images as detect_images
+    from uavphen.jobs.edit import edit as edit
     from uavphen.jobs.inspect import inspect as inspect
+    from uavphen.jobs.labels import export_labels as export_labels
+    from uavphen.jobs.labels import label_image as label_image
+    from uavphen.jobs.patches import crops as crops
+    from uavphen.jobs.patches import preview as preview
     from uavphen.jobs.plots import plots as plots
     from uavphen.jobs.to_frames import back2raw as back2raw
     from uavphen.jobs.to_frames import to_frames as to_frames
@@ -24,15 +33,24 @@ __version__ = "0.1.0"
 # Loaded on first use, so that `uavphen --help` waits for no GIS library.
 _HOMES = {
     "back2raw": "jobs.to_frames",
+    "check": "jobs.check",
+    "check_patches": "jobs.check",
     "compare": "jobs.compare",
     "count": "jobs.count",
+    "crops": "jobs.patches",
     "demo": "jobs.demo",
     "density": "jobs.density",
     "detect_images": "jobs.detect",
+    "edit": "jobs.edit",
+    "export_labels": "jobs.labels",
     "inspect": "jobs.inspect",
+    "label_image": "jobs.labels",
+    "models": "detect.cards",
     "open_flight": "flight.projects",
     "open_result": "jobs.density",
     "plots": "jobs.plots",
+    "preview": "jobs.patches",
+    "report": "jobs.density",
     "to_frames": "jobs.to_frames",
     "to_map": "jobs.to_map",
 }

@@ -92,7 +92,8 @@ def test_easyidps_pix4d_object_projects_as_easyidp_does(projects, tmp_path):
         "begin camera_parameters Camera\n focal_length: 10.4787\n ppac: 0.1659 0.3033\n ppbs: 0 0\n"
         " film_format: 12.825 8.55\n lens_distortion_flag: off\n io_required: yes\n camera_type: frame\n"
         " media_type: digital\n pixel_size: 2.34375 2.34375\n image_size_in_pixels: 3648 5472\n"
-        " scanline_orientation: 4\n photo_coord_sys_orientation: 1\n photo_coord_sys_origin: 1694.57401670 2806.80399985\n"
+        " scanline_orientation: 4\n photo_coord_sys_orientation: 1\n"
+        " photo_coord_sys_origin: 1694.57401670 2806.80399985\n"
         " focal_length_calibration_flag: off\n calibrated_focal_length_stddev: 0.03\nend camera_parameters\n"
     )
     easyidp = import_easyidp()

@@ -2,8 +2,10 @@
 
 import functools
 import json
+import os
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -21,8 +23,12 @@ class Console:
     def __init__(self, mode: str) -> None:
         self._mode, self._stage, self._shown_at = mode, "", 0.0
         self._bar: Any = None
+        # Windows has no signal with which a windowless parent can ask for a clean stop.
+        self._cancel_file = os.environ.get("UAVPHEN_CANCEL_FILE")
 
     def progress(self, stage: str, done: int, total: int) -> None:
+        if self._cancel_file and Path(self._cancel_file).exists():
+            raise KeyboardInterrupt
         if stage == self._stage and done < total and time.monotonic() - self._shown_at < _LEAST_GAP_S:
             return
         if self._mode == "json":

@@ -40,7 +40,7 @@ def count(console: Console, **given: Any) -> None:
 
     SOURCE is a Metashape .psx or camera XML, a Pix4D or OpenDroneMap folder, or an orthomosaic .tif.
     """
-    _finish(console, uavphen.count(progress=console.progress, **given))
+    finish_with(console, uavphen.count(progress=console.progress, **given))
 
 
 @click.command()
@@ -51,7 +51,7 @@ def count(console: Console, **given: Any) -> None:
 @with_console
 def density(console: Console, **given: Any) -> None:
     """Aggregate a result for another cell size or other plots."""
-    _finish(console, uavphen.density(progress=console.progress, **given))
+    finish_with(console, uavphen.density(progress=console.progress, **given))
 
 
 @click.command()
@@ -100,10 +100,29 @@ def demo(console: Console, folder: Path = Path("demo"), output: Path | None = No
     """
     shown = uavphen.demo(output or folder, progress=console.progress, **given)
     verdict = f"Simulated flight: counted {shown.result.count} bolls, true count {shown.true_count}.\n"
-    _finish(console, shown.result, verdict, true_count=shown.true_count)
+    finish_with(console, shown.result, verdict, true_count=shown.true_count)
 
 
-def _finish(console: Console, result: "Result", lead: str = "", **facts: Any) -> None:
+@click.command()
+@click.argument("result", type=PATH)
+@options.output("The HTML file.")
+@with_console
+def report(console: Console, output: Path, **given: Any) -> None:
+    """Write a result's report again."""
+    uavphen.report(output=output, **given)
+    console.finish(f"Report: {output}", output=output)
+
+
+@click.command()
+@with_console
+def models(console: Console) -> None:
+    """List the shipped detectors."""
+    cards = uavphen.models()
+    line = "{name}: default confidence {confidence}, for organs of {box_px[0]} to {box_px[1]} px. Trained on {data}"
+    console.finish("\n".join(line.format(**card) for card in cards), models=cards, version=uavphen.__version__)
+
+
+def finish_with(console: Console, result: "Result", lead: str = "", **facts: Any) -> None:
     text = f"{lead}{result}\nMap:    {result.path}\nReport: {result.path.with_suffix('.html')}"
     figures = {"count": result.count, "covered_m2": result.covered_m2, "density": result.density}
     console.finish(text, result.notes, output=result.path, **figures, **facts)

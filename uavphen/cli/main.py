@@ -9,12 +9,16 @@ import sys
 import click
 
 from uavphen import __version__
-from uavphen.cli.counting import compare, count, demo, density, detect
-from uavphen.cli.geometry import inspect, plots, to_frames, to_map
+from uavphen.cli import checking, counting, geometry
 
 
 @click.group(
-    commands=[compare, count, demo, density, detect, inspect, plots, to_frames, to_map],
+    commands=[
+        one
+        for module in (checking, counting, geometry)
+        for one in vars(module).values()
+        if isinstance(one, click.Command)
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
 )
 @click.version_option(__version__, prog_name="uavphen")

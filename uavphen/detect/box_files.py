@@ -23,7 +23,7 @@ class YoloFolder:
     def __init__(self, folder: Path) -> None:
         self._files = [path for path in files_under(folder, {".txt"}) if path.name.lower() != "classes.txt"]
         self.names = [str(path.absolute()) for path in self._files]
-        self.classes = _class_names(folder)
+        self.classes = class_names(folder)
 
     def read(self, index: int, size: np.ndarray) -> Boxes:
         path = self._files[index]
@@ -95,14 +95,17 @@ def yolo_name(image: str) -> str:
     return f"{without_suffix(image)}.txt"
 
 
+def write_yolo_file(path: Path, boxes: Boxes, size: np.ndarray, scores: bool = True) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    rows = np.column_stack([boxes.classes, boxes.centres / size, boxes.sizes / size, *[boxes.scores] * scores])
+    np.savetxt(path, rows, "%d %.7f %.7f %.7f %.7f" + " %.5f" * scores)
+
+
 def write_yolo(
     folder: Path, images: Sequence[str], sizes: Sequence[np.ndarray], found: Sequence[Boxes], classes: dict[int, str]
 ) -> None:
     for image, size, boxes in zip(images, sizes, found, strict=True):
-        path = folder / yolo_name(image)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        rows = np.column_stack([boxes.classes, boxes.centres / size, boxes.sizes / size, boxes.scores])
-        np.savetxt(path, rows, "%d %.7f %.7f %.7f %.7f %.5f")
+        write_yolo_file(folder / yolo_name(image), boxes, size)
     (folder / _CLASSES_FILE).write_text(yaml.safe_dump({"names": classes}, allow_unicode=True), encoding="utf-8")
 
 
@@ -132,7 +135,7 @@ def _with_images(results: list[dict[str, Any]]) -> dict[str, Any]:
     return {"images": [{"id": key, "file_name": name} for key, name in names.items()], "annotations": results}
 
 
-def _class_names(folder: Path) -> dict[int, str]:
+def class_names(folder: Path) -> dict[int, str]:
     try:
         if (path := folder / "classes.txt").is_file():
             return dict(enumerate(filter(None, map(str.strip, path.read_text(encoding="utf-8-sig").splitlines()))))

@@ -39,6 +39,11 @@ def shipped_models() -> list[str]:
     return sorted(path.stem for path in SHIPPED.glob("*.onnx"))
 
 
+def models() -> list[dict[str, Any]]:
+    """The cards of the shipped models."""
+    return [json.loads((SHIPPED / f"{name}.card.json").read_bytes()) for name in shipped_models()]
+
+
 def find_model(model: PathLike) -> ModelFile:
     """A shipped model by name, an ONNX file or an Ultralytics checkpoint. Nothing is downloaded."""
     path = SHIPPED / f"{model}.onnx" if model in shipped_models() else Path(model)

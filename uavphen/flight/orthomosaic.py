@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import rasterio
@@ -12,6 +13,10 @@ from uavphen.errors import InputError
 from uavphen.flight.crs import LOCAL, WGS84, Reprojection, metric_crs, parse_crs
 
 _RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
+
+
+def is_orthomosaic(source: object) -> bool:
+    return isinstance(source, str | Path) and Path(source).suffix.lower() in (".tif", ".tiff", ".jp2")
 
 
 @dataclass(frozen=True)

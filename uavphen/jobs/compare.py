@@ -14,7 +14,7 @@ from uavphen.flight.crs import parse_crs
 from uavphen.outputs import check_targets
 from uavphen.paths import PathLike
 from uavphen.results.files import check_geopackage, write_comparison
-from uavphen.results.geopackage import is_result, read_geopackage
+from uavphen.results.geopackage import is_result, read_geopackage, result_file
 from uavphen.results.result import Result
 from uavphen.tables import TABLE_SUFFIXES, as_table, numbers
 from uavphen.traits.comparison import Comparison, compare_points
@@ -35,9 +35,12 @@ def compare(
     require_between("--radius", radius, 0.001, 2)
     if output is not None:
         check_geopackage(Path(output))
-        files = [source for source in (a, b, boundary) if isinstance(source, str | Path)]
+        files = [result_file(source) for source in (a, b, boundary) if isinstance(source, str | Path)]
         check_targets([Path(output), Path(output).with_suffix(".csv")], overwrite, files)
-    sources = [read_geopackage(Path(s)) if isinstance(s, str | Path) and is_result(Path(s)) else s for s in (a, b)]
+    sources = [
+        read_geopackage(result_file(s)) if isinstance(s, str | Path) and is_result(result_file(s)) else s
+        for s in (a, b)
+    ]
     results = [source for source in sources if isinstance(source, Result)]
     if not results:
         raise InputError(f"Neither {name_of(a)} nor {name_of(b)} is a result of uavphen. Give one that `count` wrote.")

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from uavphen.results.result import Result
     from uavphen.traits.census import Census
 
-_RASTER_SUFFIXES = (".tif", ".tiff", ".jp2")
 _LIBRARIES = ("numpy", "scipy", "pyproj", "rasterio", "shapely", "sahi", "openvino")
 
 
@@ -33,20 +32,27 @@ def count(source: Any, output: PathLike, *, progress: Progress = silent, **optio
     with ThreadPoolExecutor(1) as thread:
         detector = None if asked.model is None else _start_loading(asked, thread)
         # Imported here, so that the model compiles on another core meanwhile.
+        from uavphen.flight.orthomosaic import is_orthomosaic
+        from uavphen.flight.projects import open_flight
         from uavphen.jobs.count_flight import count_flight
+        from uavphen.jobs.edit import carried_over, earlier_edits
         from uavphen.results.files import check_result_files, write_result
         from uavphen.results.result import Result
 
         check_result_files(path, asked.overwrite, asked.input_files.values())
-        if isinstance(source, str | Path) and Path(source).suffix.lower() in _RASTER_SUFFIXES:
+        flight = None if is_orthomosaic(source) else open_flight(source, chunk=asked.chunk)
+        origin = source if flight is None else flight.path
+        earlier_edits(path, origin)  # refuse another flight's before the long work
+        if flight is None:
             from uavphen.jobs.count_orthomosaic import count_orthomosaic
 
             if detector is None:
                 raise InputError(f"{source} is an orthomosaic, which needs --model. --detections is for raw frames.")
             census, field = count_orthomosaic(Path(source), path, asked, detector.result(), progress)
         else:
-            census, field = count_flight(source, path, asked, detector, progress)
-    result = Result.of(path, replace(census, provenance=_provenance(census, asked)), asked.cell, field.plots)
+            census, field = count_flight(flight, path, asked, detector, progress)
+    census = carried_over(replace(census, provenance=_provenance(census, asked)), earlier_edits(path, origin))
+    result = Result.of(path, census, asked.cell, field.plots)
     write_result(result, asked.overwrite, progress)
     return result
 
@@ -64,12 +70,13 @@ def _provenance(census: "Census", options: CountOptions) -> dict[str, Any]:
         "altitude": options.altitude,
         "confidence": options.model_settings.confidence,
         "trust_surface": options.trust_surface,
+        "resized_frames": options.resized_frames,
     }
     versions = {"uavphen": __version__, "python": platform.python_version()}
     changes = list(dict.fromkeys(facts["datum_changes"]))
     return facts | {
         "inputs": {name: str(value) for name, value in (facts["inputs"] | options.input_files).items() if value},
-        "settings": settings,
+        "settings": facts.get("settings", {}) | settings,
         "versions": versions | {name: metadata.version(name) for name in _LIBRARIES},
         "made": datetime.now(UTC).isoformat(timespec="seconds"),
         "datum_changes": changes,

@@ -16,7 +16,7 @@ from uavphen.flight.areas import only_polygons
 from uavphen.flight.crs import describe, horizontal, parse_crs
 from uavphen.flight.dsm import Dsm
 from uavphen.flight.flight import Flight
-from uavphen.flight.projects import find_dsm, open_flight
+from uavphen.flight.projects import find_dsm
 from uavphen.jobs.box_sources import BoxSource, DetectedBoxes, GivenBoxes
 from uavphen.jobs.field import Field, FieldFiles, surroundings
 from uavphen.jobs.frames import with_photos
@@ -48,9 +48,9 @@ class _Survey:
 
 
 def count_flight(
-    source: Any, output: Path, options: CountOptions, detector: "Future[SlicedDetector] | None", progress: Progress
+    flight: Flight, output: Path, options: CountOptions, detector: "Future[SlicedDetector] | None", progress: Progress
 ) -> tuple[Census, Field]:
-    flight, dsm, crs, field = _open(source, options)
+    flight, dsm, crs, field = _open(flight, options)
     to_world, views = flight.georeference.plan_to_world, options.view_count
     flight, boxes = _box_source(flight, options, detector, output)
     with closing(boxes):
@@ -85,6 +85,9 @@ def count_flight(
     provenance = {
         "inputs": {"project": flight.path.absolute(), "chunk": flight.chunk, "dsm": dsm and dsm.path.absolute()},
         "flight_date": flight.date,
+        "settings": {
+            "project_crs": flight.crs and (flight.crs.to_string() if flight.crs.to_authority() else flight.crs.to_wkt())
+        },
         "model": boxes.provenance,
         "surface": "the DSM" if dsm else "the given altitude",
         "height_above_surface_m": round(float(np.median(lifts)), 3) if len(lifts) else None,
@@ -95,8 +98,7 @@ def count_flight(
     return Census(organs, sightings, frames, shape, covered, list(dict.fromkeys(classes.values())), provenance), field
 
 
-def _open(source: Any, options: CountOptions) -> tuple[Flight, Dsm | None, CRS, Field]:
-    flight = open_flight(source, chunk=options.chunk, crs=options.crs)
+def _open(flight: Flight, options: CountOptions) -> tuple[Flight, Dsm | None, CRS, Field]:
     if not flight.has_scale:
         raise InputError(f"{flight.path} has no scale. Reference the chunk with GPS, markers or scale bars.")
     if not flight.usable.any():
@@ -104,8 +106,8 @@ def _open(source: Any, options: CountOptions) -> tuple[Flight, Dsm | None, CRS, 
     dsm_path = options.dsm or (None if options.altitude else find_dsm(flight))
     dsm, files = Dsm.open(dsm_path) if dsm_path else None, FieldFiles(options.boundary, options.plots)
     asked, dsm_crs = parse_crs(options.crs), dsm.crs if dsm else None
-    names_own_crs = flight.crs is not None and flight.crs != asked
-    flight = flight.assuming(dsm_crs, *files.declared_crs)
+    names_own_crs = flight.crs is not None
+    flight = flight.assuming(asked, dsm_crs, *files.declared_crs)
     if flight.crs is None and np.abs(flight.georeference.origin[:2]).max() > 50_000:
         raise InputError(f"{flight.path} is in map coordinates but names no CRS. Give it with --crs, as in EPSG:32651.")
     crs = flight.georeference.result_crs(asked, dsm_crs, flight.crs if dsm is None else None)
@@ -178,12 +180,13 @@ def _frames_layer(
     shapely.prepare(field)
     cut = ~shapely.covers(field, shapes)
     shapes[cut] = only_polygons(shapely.intersection(shapes[cut], field))
-    x, y, _ = flight.georeference.world_to_map(flight.cameras.centres[frames], crs).round(3).T
+    x, y, z = flight.georeference.world_to_map(flight.cameras.centres[frames], crs).round(3).T
     columns = {
         "frame": [flight.names[frame] for frame in frames],
         "path": np.array([boxes.photos[frame] and str(boxes.photos[frame]) for frame in frames], dtype=object),
         "camera_x": x,
         "camera_y": y,
+        "camera_z": z,
         "altitude_m": survey.site.heights[frames].round(3),
         "resolution_mm": (1000 * survey.site.resolutions[frames]).round(3),
         "sharpness": [survey.seen[frame].sharpness for frame in frames],

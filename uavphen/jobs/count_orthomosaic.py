@@ -79,6 +79,7 @@ def count_orthomosaic(
         "path": str(path.absolute()),
         "camera_x": np.nan,
         "camera_y": np.nan,
+        "camera_z": np.nan,
         "altitude_m": np.nan,
     }
     columns |= {"resolution_mm": round(1000 * mosaic.resolution, 3), "sharpness": [one.sharpness for one in seen]}

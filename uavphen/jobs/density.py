@@ -1,4 +1,4 @@
-"""Aggregate a result again, at another cell size or for other plots."""
+"""Use a stored result again: open it, aggregate it anew, or report on it."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,10 +6,12 @@ from typing import Any
 
 from uavphen.errors import InputError
 from uavphen.flight.areas import name_of, place, read_features
+from uavphen.outputs import check_targets, staged
 from uavphen.paths import PathLike
 from uavphen.progress import Progress, silent
 from uavphen.results.files import check_result_files, write_result
-from uavphen.results.geopackage import read_geopackage
+from uavphen.results.geopackage import read_geopackage, result_file
+from uavphen.results.report import report_html
 from uavphen.results.result import Result
 from uavphen.traits.zones import own_columns
 
@@ -31,7 +33,7 @@ def density(
     """Write a new result from the organs of an old one. Without `output` it lies beside it, as `NAME_1m.gpkg`."""
     if cell is None and plots is None:
         raise InputError("Give --cell, --plots or both.")
-    source = Path(result)
+    source = result_file(result)
     path = Path(output or source.with_stem(f"{source.stem}_{'plots' if cell is None else f'{cell:g}m'}"))
     check_result_files(path, overwrite, [plots if isinstance(plots, str | Path) else None])
     old = read_geopackage(source)
@@ -48,3 +50,11 @@ def density(
     new = Result.of(path, census, old.grid.size if cell is None else cell, zones)
     write_result(new, overwrite, progress)
     return new
+
+
+def report(result: PathLike, output: PathLike, *, overwrite: bool = False) -> None:
+    """Write a result's HTML report again."""
+    check_targets([Path(output)], overwrite, [result_file(result)])
+    page = report_html(read_geopackage(result_file(result)))
+    with staged(Path(output)) as (draft,):
+        draft.write_text(page, encoding="utf-8")

@@ -73,6 +73,7 @@ def inspect(
         "chunk": flight.chunk,
         "date": flight.date,
         "crs": None if flight.crs is None and flight.program != "Metashape" else describe(flight.crs),
+        "result_crs": flight.crs and describe(flight.georeference.result_crs(flight.crs)),
         "frames": len(cameras),
         "aligned": int(cameras.aligned.sum()),
         "usable": int(flight.usable.sum()),

@@ -59,7 +59,11 @@ class CountOptions:
     @property
     def input_files(self) -> dict[str, Path]:
         given = {name: getattr(self, name) for name in ("detections", "dsm", "dtm", "images", "boundary", "plots")}
-        return {name: Path(value).absolute() for name, value in given.items() if isinstance(value, str | Path)}
+        return {
+            name: Path(str(value).partition("|layername=")[0]).absolute()
+            for name, value in given.items()
+            if isinstance(value, str | Path)
+        }
 
 
 def detection_settings(flat: dict[str, Any]) -> tuple[ModelSettings, Slicing]:

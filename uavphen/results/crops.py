@@ -40,7 +40,7 @@ def sample_crops(census: Census) -> list[Crop]:
         boxes = boxes.sample(min(len(boxes), _ORGANS // len(frames)), random_state=0)
         with (
             suppress(InputError),
-            _pixels_of(Path(path), census.provenance.get("is_orthomosaic", False)) as (read, size),
+            pixels_of(Path(path), census.provenance.get("is_orthomosaic", False)) as (read, size),
         ):
             return [_crop(read, size, box) for _, box in boxes.iterrows()]
         return []
@@ -51,7 +51,8 @@ def sample_crops(census: Census) -> list[Crop]:
 
 
 @contextmanager
-def _pixels_of(path: Path, is_orthomosaic: bool) -> Iterator[tuple[_Reader, np.ndarray]]:
+def pixels_of(path: Path, is_orthomosaic: bool) -> Iterator[tuple[_Reader, np.ndarray]]:
+    """A function from (left, top, right, bottom) to RGB pixels, and the image's width and height."""
     if is_orthomosaic:
         with open_raster(path) as raster:
             mosaic = Orthomosaic(raster)
@@ -62,12 +63,17 @@ def _pixels_of(path: Path, is_orthomosaic: bool) -> Iterator[tuple[_Reader, np.n
         yield lambda window: image[window[1] : window[3], window[0] : window[2]], np.array(image.shape[1::-1])
 
 
+def square_around(centre: np.ndarray, side: float, size: np.ndarray) -> np.ndarray:
+    """(left, top, right, bottom), moved and shrunk to lie in an image of (width, height)."""
+    side = int(min(side, size.min()))
+    start = np.clip(np.nan_to_num(centre) - side / 2, 0, size - side).astype(int)
+    return np.concatenate([start, start + side])
+
+
 def _crop(read: _Reader, size: np.ndarray, sighting: pd.Series) -> Crop:
     box = sighting[["u_min", "v_min", "u_max", "v_max"]].to_numpy(float).reshape(2, 2)
-    side = int(min(max(2.5 * np.ptp(box, axis=0).max(), 48), size.min()))
-    start = np.clip(box.mean(axis=0) - side / 2, 0, size - side).astype(int)
-    pixels = cv2.resize(
-        read(np.concatenate([start, start + side])), (_SIDE_PX, _SIDE_PX), interpolation=cv2.INTER_CUBIC
-    )
-    cv2.rectangle(pixels, *((box - start) * _SIDE_PX / side).round().astype(int).tolist(), (255, 0, 150), 2)
+    window = square_around(box.mean(axis=0), max(2.5 * np.ptp(box, axis=0).max(), 48), size)
+    pixels = cv2.resize(read(window), (_SIDE_PX, _SIDE_PX), interpolation=cv2.INTER_CUBIC)
+    corners = (box - window[:2]) * _SIDE_PX / (window[2] - window[0])
+    cv2.rectangle(pixels, *corners.round().astype(int).tolist(), (255, 0, 150), 2)
     return Crop(pixels, int(sighting["organ"]), sighting["frame"], float(sighting["score"]))

@@ -19,8 +19,11 @@ from uavphen.results.raster import cloud_optimized_geotiff, density_bands
 from uavphen.results.report import report_html
 from uavphen.results.result import Result
 from uavphen.results.styles import comparison_styles, raster_style
+from uavphen.results.updating import updating
 from uavphen.tables import write_csv
+from uavphen.traits.census import Census
 from uavphen.traits.comparison import Comparison
+from uavphen.traits.zones import own_columns
 
 _SUFFIXES = (".density.tif", ".density.qml", ".csv", ".html")
 
@@ -43,21 +46,30 @@ def check_result_files(geopackage: Path, overwrite: bool, inputs: Iterable[PathL
 
 def write_result(result: Result, overwrite: bool, progress: Progress) -> None:
     progress("Writing", 0, 1)
-    with (
-        staged(*result_files(result.path)) as (geopackage, raster, style, table, page),
-        ThreadPoolExecutor(1) as thread,
-    ):
-        report = thread.submit(report_html, result)
+    with staged(*result_files(result.path)) as (geopackage, *others), ThreadPoolExecutor(1) as thread:
+        side_files = thread.submit(_write_side_files, result, *others)
         write_geopackage(result, geopackage)
-        bands = density_bands(result)
-        raster.write_bytes(cloud_optimized_geotiff(bands, result.grid, result.census.crs))
-        known = bands["density"][np.isfinite(bands["density"])]
-        style.write_text(raster_style(*np.percentile(known, [1, 99]) if len(known) else (0, 1)), encoding="utf-8")
-        write_csv(_table(result.cells if result.plots is None else result.plots), table)
-        page.write_text(report.result(), encoding="utf-8")
+        side_files.result()
         check_result_files(result.path, overwrite)  # again, since a count can take hours
-        result.path.with_suffix(".density.tif.aux.xml").unlink(missing_ok=True)  # QGIS's statistics of the old raster
     progress("Writing", 1, 1)
+
+
+def update_result(old: Result, census: Census) -> Result:
+    """Bring a result's files up to an edited census. The GeoPackage is changed where it lies, never replaced."""
+    new = Result.of(old.path, census, old.grid.size, None if old.plots is None else own_columns(old.plots))
+    with updating(old, new), staged(*result_files(old.path)[1:]) as drafts:
+        _write_side_files(new, *drafts)
+    return new
+
+
+def _write_side_files(result: Result, raster: Path, style: Path, table: Path, page: Path) -> None:
+    page.write_text(report_html(result), encoding="utf-8")
+    bands = density_bands(result)
+    raster.write_bytes(cloud_optimized_geotiff(bands, result.grid, result.census.crs))
+    known = bands["density"][np.isfinite(bands["density"])]
+    style.write_text(raster_style(*np.percentile(known, [1, 99]) if len(known) else (0, 1)), encoding="utf-8")
+    write_csv(_table(result.cells if result.plots is None else result.plots), table)
+    result.path.with_suffix(".density.tif.aux.xml").unlink(missing_ok=True)  # QGIS's statistics of the old raster
 
 
 def write_comparison(comparison: Comparison, facts: dict[str, Any], path: Path) -> None:

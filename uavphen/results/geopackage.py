@@ -1,8 +1,10 @@
 """A result's GeoPackage: writing it and reading it back."""
 
 import json
+import os
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,23 +15,25 @@ import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from uavphen.errors import InputError
+from uavphen.paths import PathLike
 from uavphen.results.result import Result
 from uavphen.results.styles import layer_styles
 from uavphen.traits.census import Census
+from uavphen.traits.edits import edits_of
 from uavphen.traits.grid import Grid
 
 FORMAT_VERSION = 1
-_GEOMETRY_TYPES = {"organs": "Point Z", "edits": "Point", "frames": "MultiPolygon", "coverage": "MultiPolygon"}
+_GEOMETRY_TYPES = {
+    "organs": "Point Z",
+    "deleted": "Point Z",
+    "edits": "Point",
+    "frames": "MultiPolygon",
+    "coverage": "MultiPolygon",
+}
 
 
 def write_geopackage(result: Result, path: Path) -> None:
     census = result.census
-    facts = census.provenance | {
-        "format_version": FORMAT_VERSION,
-        "cell_m": result.grid.size,
-        "classes": census.classes,
-    }
-    no_text = pd.Series(dtype=object)
     layers = {
         "organs": census.organs,
         "cells": result.cells,
@@ -39,11 +43,17 @@ def write_geopackage(result: Result, path: Path) -> None:
             {"part": ["field", "covered"]}, geometry=[census.field, census.covered], crs=census.crs
         ),
         "sightings": census.sightings,
-        "edits": gpd.GeoDataFrame({"action": no_text, "class": no_text}, geometry=[], crs=census.crs),
-        "provenance": provenance_table(facts),
+        "edits": edits_of(census),
+        "deleted": census.organs.iloc[:0] if census.deleted is None else census.deleted,
+        "provenance": provenance_table(facts_of(result)),
         "layer_styles": layer_styles(result),
     }
     write_layers({name: table for name, table in layers.items() if table is not None}, path)
+
+
+def facts_of(result: Result) -> dict[str, Any]:
+    own = {"format_version": FORMAT_VERSION, "cell_m": result.grid.size, "classes": result.census.classes}
+    return result.census.provenance | own
 
 
 def provenance_table(facts: dict[str, Any]) -> pd.DataFrame:
@@ -72,6 +82,11 @@ def write_layers(layers: dict[str, pd.DataFrame], path: Path) -> None:
         raise OSError("not all of it reached the disk")
 
 
+def result_file(path: PathLike) -> Path:
+    """A result may be named by any of its layers, as in `FILE|layername=cells`."""
+    return Path(os.fspath(path).partition("|layername=")[0])
+
+
 def is_result(path: Path) -> bool:
     try:
         return path.suffix.lower() == ".gpkg" and {"organs", "provenance"} <= set(pyogrio.list_layers(path)[:, 0])
@@ -84,15 +99,38 @@ def read_geopackage(path: Path) -> Result:
         raise InputError(f"{path} does not exist. Check the path.")
     if not is_result(path):
         raise InputError(f"{path} is not a result of uavphen. Give the GeoPackage that `uavphen count` wrote.")
-    try:
-        facts = {key: json.loads(value) for key, value in pyogrio.read_dataframe(path, "provenance").to_numpy()}
-        if facts.pop("format_version") > FORMAT_VERSION:
-            raise InputError(f"{path} was written by a newer uavphen. Update uavphen.")
-        names = {"organs", "sightings", "frames", "coverage", "cells", "plots"} & set(pyogrio.list_layers(path)[:, 0])
+    with _reading(path):
+        facts = _facts(path)
+        names = set(pyogrio.list_layers(path)[:, 0]) & {*_GEOMETRY_TYPES, "sightings", "cells", "plots"}
         layers = {name: pyogrio.read_dataframe(path, name) for name in names}
         field, covered = map(shapely.normalize, layers["coverage"].geometry)
         grid, classes = Grid.over(field, facts.pop("cell_m")), facts.pop("classes")
-        census = Census(layers["organs"], layers["sightings"], layers["frames"], field, covered, classes, facts)
+        tables = layers["organs"], layers["sightings"], layers["frames"]
+        census = Census(*tables, field, covered, classes, facts, layers["edits"], layers["deleted"])
         return Result(path, census, grid, layers["cells"], layers.get("plots"))
+
+
+def read_edits(path: Path) -> tuple[gpd.GeoDataFrame | None, dict[str, Any]]:
+    """The edits and the provenance, if the file is a result that has edits."""
+    if not (path.is_file() and is_result(path)):
+        return None, {}
+    with _reading(path):
+        edits = pyogrio.read_dataframe(path, "edits")
+        return (edits, _facts(path)) if len(edits) else (None, {})
+
+
+def _facts(path: Path) -> dict[str, Any]:
+    facts = {key: json.loads(value) for key, value in pyogrio.read_dataframe(path, "provenance").to_numpy()}
+    if facts.pop("format_version") > FORMAT_VERSION:
+        raise InputError(f"{path} was written by a newer uavphen. Update uavphen.")
+    return facts
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (DataSourceError, DataLayerError, KeyError, ValueError, TypeError) as error:
-        raise InputError(f"{path} is damaged or has lost a layer ({error}). Count the flight again.") from error
+        raise InputError(
+            f"{path} is damaged or has lost a layer ({error}). Count again, under another name."
+        ) from error

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import geopandas as gpd
 
+from uavphen.traits.bias import describe_bias
 from uavphen.traits.census import Census
 from uavphen.traits.grid import Grid
 from uavphen.traits.zones import count_cells, count_plots
@@ -43,6 +44,14 @@ class Result:
     def notes(self) -> list[str]:
         """What a user should know before relying on the counts."""
         notes = list(self.census.provenance.get("notes", []))
+        if self.census.edits is not None and len(self.census.edits):
+            added, deleted = (
+                (self.organs["id"] < 0).sum(),
+                0 if self.census.deleted is None else len(self.census.deleted),
+            )
+            notes.append(f"The counts include corrections by hand: {added} added and {deleted} deleted.")
+        if "check" in self.census.provenance:
+            notes.append(describe_bias(self.census.provenance["check"]))
         if (unseen := self.census.field.area - self.covered_m2) > 0.01:
             notes.append(f"{unseen:,.2f} m² of the field were not looked at. Counts there are empty, not zero.")
         if self.plots is not None:

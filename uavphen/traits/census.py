@@ -24,6 +24,8 @@ class Census:
     covered: shapely.Geometry  # the part of it that was looked at
     classes: list[str]
     provenance: dict[str, Any]
+    edits: gpd.GeoDataFrame | None = None  # a person's corrections, which `organs` already shows
+    deleted: gpd.GeoDataFrame | None = None  # the machine's organs that those took out
 
     @property
     def crs(self) -> CRS:

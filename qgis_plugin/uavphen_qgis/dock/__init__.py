@@ -1,0 +1,1 @@
+"""The dock: from a flight to a checked map."""

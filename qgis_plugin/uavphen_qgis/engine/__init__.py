@@ -1,0 +1,1 @@
+"""Finding, setting up and running the engine."""
