@@ -36,5 +36,5 @@ benchmark: .env/installed
 	touch $@
 
 .env/installed: .env/created pyproject.toml
-	$(IN_ENV) python -m pip install --quiet --editable ".[torch,dev]"
+	$(IN_ENV) python -m pip install --quiet --editable ".[torch,dask,dev]"
 	touch $@

@@ -5,6 +5,7 @@ channels:
 dependencies:
   - python=3.12
   - qgis=3.44
+  - libopenblas  # the qgis program links to it, and PyTorch would otherwise bring MKL alone
   - pytorch-cpu
   - torchvision
   - pip

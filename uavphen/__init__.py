@@ -8,6 +8,7 @@ from uavphen.errors import InputError, OutputError, UavphenError
 if TYPE_CHECKING:
     from uavphen.detect.cards import models as models
     from uavphen.flight.projects import open_flight as open_flight
+    from uavphen.jobs.batch import batch as batch
     from uavphen.jobs.check import check as check
     from uavphen.jobs.check import check_patches as check_patches
     from uavphen.jobs.compare import compare as compare
@@ -33,6 +34,7 @@ __version__ = "0.1.0"
 # Loaded on first use, so that `uavphen --help` waits for no GIS library.
 _HOMES = {
     "back2raw": "jobs.to_frames",
+    "batch": "jobs.batch",
     "check": "jobs.check",
     "check_patches": "jobs.check",
     "compare": "jobs.compare",

@@ -66,7 +66,7 @@ def load_result(project: QgsProject, result: Path) -> QgsLayerTreeGroup:
         for name in (name for name in titles if name in stored):
             layer = QgsVectorLayer(f"{result}|layername={name}", titles[name])
             layer.setReadOnly(True)  # corrections go through the engine, so that the counts follow
-            _add(project, group, layer, name != "frames")
+            _add(project, group, layer, name in ("organs", "plots" if "plots" in stored else "cells"))
     refresh_result(project, result)
     return group
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from qgis.gui import QgsFileWidget
 from qgis.PyQt.QtCore import Qt
-from qgis.PyQt.QtWidgets import QHBoxLayout, QLabel, QPushButton, QWidget
+from qgis.PyQt.QtWidgets import QComboBox, QFrame, QHBoxLayout, QLabel, QPushButton, QScrollArea, QWidget
 
 
 def label(text: str = "", bold: bool = False) -> QLabel:
@@ -26,6 +26,13 @@ def button(text: str, action: Callable[[], object], checkable: bool = False) -> 
     return widget
 
 
+def narrow(combo: QComboBox) -> QComboBox:
+    """Long entries must not widen the dock."""
+    combo.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    combo.setMinimumContentsLength(6)
+    return combo
+
+
 def file_widget(
     mode: QgsFileWidget.StorageMode = QgsFileWidget.StorageMode.GetFile, kinds: str = "", hint: str = ""
 ) -> QgsFileWidget:
@@ -34,6 +41,12 @@ def file_widget(
     widget.setFilter(kinds)
     widget.lineEdit().setPlaceholderText(hint)
     return widget
+
+
+def scrolling(widget: QWidget) -> QScrollArea:
+    area = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+    area.setWidget(widget)
+    return area
 
 
 def row(first: QWidget, *others: QWidget) -> QWidget:

@@ -9,7 +9,7 @@ from PIL import Image
 
 import uavphen
 from uavphen import InputError
-from uavphen.jobs import box_sources
+from uavphen.jobs import executors
 
 
 @pytest.fixture
@@ -76,8 +76,8 @@ def test_a_cancelled_run_continues_and_only_new_settings_detect_again(flight, mo
 
     with pytest.raises(KeyboardInterrupt):
         count(flight, progress=cancel_halfway)
-    looked, look_at = [], box_sources.look_at
-    monkeypatch.setattr(box_sources, "look_at", lambda *arguments: looked.append(1) or look_at(*arguments))
+    looked, look_at = [], executors.look_at
+    monkeypatch.setattr(executors, "look_at", lambda *arguments: looked.append(1) or look_at(*arguments))
     resumed = count(flight)
     assert resumed.organs.equals(whole)
     assert len(looked) == len(resumed.census.frames) - 5

@@ -25,7 +25,11 @@ def new_user(tmp_path_factory):
     (home / "config").mkdir()
     (home / "config" / "user-dirs.dirs").write_text(f'XDG_DOCUMENTS_DIR="{home}"\n', encoding="utf-8")
     places = {"QGIS_CUSTOM_CONFIG_PATH": home, "XDG_DATA_HOME": home / "data", "XDG_CONFIG_HOME": home / "config"}
-    yield os.environ | {"QT_QPA_PLATFORM": "offscreen"} | {name: str(place) for name, place in places.items()}
+    yield (
+        os.environ
+        | {"QT_QPA_PLATFORM": "offscreen", "DISPLAY": "none"}
+        | {name: str(place) for name, place in places.items()}
+    )
     shutil.rmtree(home / "data", ignore_errors=True)  # the engine is large
 
 

@@ -12,7 +12,7 @@ from qgis import utils
 from qgis.core import QgsPointXY, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtCore import QPoint, QPointF, Qt, QTimer
 from qgis.PyQt.QtTest import QTest
-from qgis.PyQt.QtWidgets import QApplication, QMessageBox
+from qgis.PyQt.QtWidgets import QApplication, QDockWidget, QMessageBox
 
 FOLDER = Path(os.environ["VISIT_FOLDER"])
 LEFT, RIGHT = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton
@@ -77,6 +77,7 @@ def install():
     pyplugin_installer.instance().installFromZipFile(os.environ["VISIT_ZIP"])
     plugin = utils.plugins["uavphen_qgis"]
     iface.mainWindow().resize(1400, 1000)
+    iface.mainWindow().findChild(QDockWidget, "Browser").hide()
     plugin.actions[0].trigger()
     iface.messageBar().clearWidgets()
     return plugin.dock
@@ -137,9 +138,10 @@ def count(dock):
     seen["flight"] = [
         page.flight.summary.text(),
         page.flight.dsm.lineEdit().placeholderText(),
-        page.flight.outline.numberOfVertices(),
+        layer("Flight outline").featureCount(),
     ]
 
+    QTest.qWait(300)
     click(page.field.draw_button)
     for x, y in [
         (499_999.8, 3_719_999.8),
@@ -264,6 +266,24 @@ def first_boxes(dock):
     wait_until(lambda: not dock.runner.is_busy)
 
 
+def toolbox(_):
+    import processing
+    from qgis.core import QgsProcessingException
+
+    parameters = {
+        "SOURCE": str(FOLDER / "flight" / "flight.psx"),
+        "BOUNDARY": layer("Drawn field"),
+        "OUTPUT": str(FOLDER / "toolbox.gpkg"),
+    }
+    results = processing.runAndLoadResults("uavphen:count", parameters)
+    group = QgsProject.instance().layerTreeRoot().findGroup("toolbox")
+    seen["toolbox"] = [results["COUNT"], [(node.name(), node.layer().renderer().type()) for node in group.children()]]
+    try:
+        processing.run("uavphen:count", parameters | {"OVERWRITE": True})
+    except QgsProcessingException as error:
+        seen["toolbox_on_an_open_file"] = str(error)
+
+
 def open_sample(dock):
     QgsProject.instance().clear()
     iface.messageBar().clearWidgets()
@@ -279,7 +299,7 @@ def main():
     )
     try:
         dock = install()
-        for step in (set_up_engine, count, correct, guided_check, first_boxes, open_sample):
+        for step in (set_up_engine, count, correct, guided_check, first_boxes, toolbox, open_sample):
             step(dock)
         read_proxy()
         utils.unloadPlugin("uavphen_qgis")

@@ -50,9 +50,9 @@ def test_children_get_qgiss_proxy_but_not_its_libraries(seen):
 
 
 def test_the_flight_is_described_and_previewed(seen):
-    summary, dsm, corners = seen["flight"]
+    summary, dsm, outlines = seen["flight"]
     assert "42 frames aligned by Metashape. 2.3 mm a pixel" in summary
-    assert (dsm, corners > 3) == ("Found: dsm.tif", True)
+    assert (dsm, outlines) == ("Found: dsm.tif", 1)
     at_default, at_high = (int(caption.split()[0]) for caption in seen["preview"])
     assert at_default > 20 > at_high
     assert not seen["plots_chosen_unasked"]
@@ -86,7 +86,16 @@ def test_counts_follow_a_deletion_an_addition_an_undo_and_a_recount(seen, visit)
     assert (counts - counts[0]).tolist() == [[change] * 3 for change in (0, -1, 0, -1, -1)]
     assert seen["views"][0] == seen["views"][1] >= 4
     assert seen["added_m_from_the_deleted"] < 0.02
-    assert seen["layers_after_recount"] == ["Cells", "Density", "Drawn field", "Frames", "Organs", "Plots", "Trial"]
+    assert seen["layers_after_recount"] == [
+        "Cells",
+        "Density",
+        "Drawn field",
+        "Flight outline",
+        "Frames",
+        "Organs",
+        "Plots",
+        "Trial",
+    ]
     assert uavphen.open_result(visit / "flight" / "flight_counts.gpkg").count == counts[-1][0]
     assert len(list((visit / "flight" / "flight_counts_labels" / "labels").iterdir())) == 1
 
@@ -99,6 +108,13 @@ def test_the_first_boxes_for_a_new_crop(seen, visit):
     (labels,) = (visit / "first" / "labels").iterdir()
     assert np.loadtxt(labels) == pytest.approx([0, 0.15, 0.3, 0.1, 0.2], abs=0.005)
     assert "flower" in (visit / "first" / "data.yaml").read_text()
+
+
+def test_the_toolbox_takes_a_scratch_layer_and_never_replaces_an_open_file(seen):
+    count, layers = seen["toolbox"]
+    assert count == pytest.approx(seen["counts"][0][0], abs=4)
+    assert layers == [["organs", "categorizedSymbol"], ["cells", "graduatedSymbol"]]
+    assert "is open in QGIS" in seen["toolbox_on_an_open_file"]
 
 
 def test_the_sample_opens(seen):

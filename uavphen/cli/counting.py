@@ -10,7 +10,6 @@ import uavphen
 from uavphen.cli import options
 from uavphen.cli.console import Console, with_console
 from uavphen.cli.options import PATH
-from uavphen.jobs.options import CountOptions
 
 if TYPE_CHECKING:
     from uavphen.results.result import Result
@@ -19,21 +18,8 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("source", type=PATH)
 @options.output("The GeoPackage. A raster, a table and a report go beside it.")
-@options.model(required=False)
-@click.option("--detections", type=PATH, help="Boxes made elsewhere: a folder of YOLO files, or a COCO file.")
-@options.dsm
-@options.altitude
-@click.option("--dtm", type=PATH, help="A terrain model, to give the organs' height above ground.")
-@options.images
-@click.option("--boundary", metavar="FILE", help="The field. Default: the plots, else the ground that is covered well.")
-@options.plots
-@click.option("--cell", default=CountOptions.cell, help="The side of a grid cell, in metres.")
-@click.option("--views", type=int, help="Frames to look at each spot from. Default: 4 with plots, else 1.")
-@options.chunk
-@click.option("--crs", help="The result's CRS, and that of a project which names none.")
-@click.option("--resized-frames", is_flag=True, help="Accept frames of another size than the calibration.")
-@click.option("--trust-surface", is_flag=True, help="Do not check the DSM or altitude against the frames first.")
-@options.detection
+@options.counting
+@click.option("--shift", type=(float, float), metavar="EAST NORTH", help="Move the flight on the map, in metres.")
 @with_console
 def count(console: Console, **given: Any) -> None:
     """Count organs on a flight or an orthomosaic.
@@ -41,6 +27,31 @@ def count(console: Console, **given: Any) -> None:
     SOURCE is a Metashape .psx or camera XML, a Pix4D or OpenDroneMap folder, or an orthomosaic .tif.
     """
     finish_with(console, uavphen.count(progress=console.progress, **given))
+
+
+@click.command()
+@click.argument("flights", nargs=-1, required=True)
+@options.output("The folder for each flight's result and the season's files.")
+@click.option("--shift", is_flag=True, help="Move flights that lie shifted against the plots or the others.")
+@options.counting
+@with_console
+def batch(console: Console, output: Path, **given: Any) -> None:
+    """Count a season of flights.
+
+    FLIGHTS is a .toml or .csv list, or projects, or a pattern such as "2026/*/flight.psx". The options are each
+    flight's defaults; in their paths, {folder} is the folder of its project.
+    """
+    season = uavphen.batch(output=output, progress=console.progress, **given)
+    flights = season.flights
+    tally = ", ".join(f"{number} {status}" for status, number in flights["status"].value_counts().items())
+    notes = [f"{one.flight}: {one.notes}" for one in flights.itertuples() if one.notes]
+    console.finish(
+        f"Flights: {tally}\nTable:  {output / 'season.csv'}\nReport: {output / 'season.html'}",
+        notes,
+        failed=season.failed,
+    )
+    if season.failed:
+        raise click.exceptions.Exit(1)
 
 
 @click.command()

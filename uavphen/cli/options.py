@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from uavphen.detect.settings import MergeMetric, MergeRule, ModelSettings, Precision, Slicing
+from uavphen.jobs.options import CountOptions
 
 PATH = click.Path(path_type=Path)
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -57,4 +58,24 @@ detection = _together(
     click.option("--merge-threshold", default=Slicing.merge_threshold, help="The overlap at which they merge."),
     click.option("--whole-frame", is_flag=True, help="Also look at each image reduced to one slice."),
     click.option("--scale", default=Slicing.scale, help="Enlarge the pixels by this factor before detecting."),
+)
+counting = _together(
+    model(required=False),
+    click.option("--detections", type=PATH, help="Boxes made elsewhere: a folder of YOLO files, or a COCO file."),
+    dsm,
+    altitude,
+    click.option("--dtm", type=PATH, help="A terrain model, to give the organs' height above ground."),
+    images,
+    click.option(
+        "--boundary", metavar="FILE", help="The field. Default: the plots, else the ground that is covered well."
+    ),
+    plots,
+    click.option("--cell", default=CountOptions.cell, help="The side of a grid cell, in metres."),
+    click.option("--views", type=int, help="Frames to look at each spot from. Default: 4 with plots, else 1."),
+    chunk,
+    click.option("--crs", help="The result's CRS, and that of a project which names none."),
+    click.option("--resized-frames", is_flag=True, help="Accept frames of another size than the calibration."),
+    click.option("--trust-surface", is_flag=True, help="Do not check the DSM or altitude against the frames first."),
+    click.option("--scheduler", metavar="ADDRESS", help="Detect on a Dask cluster."),
+    detection,
 )

@@ -4,12 +4,13 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
 
 import cv2
 import numpy as np
 import simplejpeg
-from PIL import BmpImagePlugin, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
+from PIL import BmpImagePlugin, ExifTags, JpegImagePlugin, PngImagePlugin, TiffImagePlugin, WebPImagePlugin
 
 from uavphen.errors import DamagedImageError, InputError
 
@@ -80,6 +81,15 @@ def read_small_grey(path: Path, least_width: int) -> np.ndarray:
             return _decode_jpeg(path.read_bytes(), **options)[..., 0]
     grey = cv2.cvtColor(read_image(path), cv2.COLOR_RGB2GRAY)
     return cv2.resize(grey, (least_width, least_height), interpolation=cv2.INTER_AREA)
+
+
+def date_taken(path: Path) -> str | None:
+    """From EXIF, as 2026-07-31."""
+    with _reading(path):
+        kind = _kind(path)
+        with (TiffImagePlugin.TiffImageFile if kind in _TIFF else _PILLOW[kind])(path) as image:
+            taken = image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal, "")
+        return date.fromisoformat(taken[:10].replace(":", "-")).isoformat() if taken else None
 
 
 def white_level(pixels: np.ndarray) -> float:

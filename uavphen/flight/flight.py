@@ -73,6 +73,16 @@ class Flight:
         georeference = Georeference(crs, self.georeference.origin * unit)
         return replace(self, georeference=georeference, cameras=self.cameras.scaled(unit))
 
+    def shifted(self, shift: Sequence[float], crs: CRS) -> "Flight":
+        """Moved on the map by metres east and north in `crs`. Its world, and any surface in that, move with it."""
+        old = self.georeference
+        if not any(shift):
+            return self
+        step = np.append(old.plan_to_world(old.plan_to_map(np.zeros((1, 2)), crs) + shift, crs), 0)
+        return replace(
+            self, georeference=replace(old, origin=old.origin + (step if old.axes is None else step @ old.axes))
+        )
+
     def frame_indices(self, names: Sequence[str]) -> np.ndarray:
         """The frames that `names` mean. A name may be a label, a file name or a path, in any letter case."""
         found = {name: index for index, name in enumerate(self.names)}

@@ -1,6 +1,7 @@
 """An orthomosaic, read in windows as square RGB pixels."""
 
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,7 +29,9 @@ class Patch:
 class Orthomosaic:
     """Windows and pixels here are in the squared grid: a mosaic in degrees has pixels that are not square."""
 
-    def __init__(self, raster: rasterio.io.DatasetReader, result_crs: object = None) -> None:
+    def __init__(
+        self, raster: rasterio.io.DatasetReader, result_crs: object = None, shift: Sequence[float] = (0, 0)
+    ) -> None:
         self._raster, self._lock = raster, threading.Lock()
         if raster.count < 3:
             raise InputError(f"{raster.name} has no colours. Give an RGB orthomosaic, or a project with its frames.")
@@ -36,7 +39,7 @@ class Orthomosaic:
         self._bands = [raster.colorinterp.index(colour) + 1 for colour in _RGB] if is_named else [1, 2, 3]
         self.own_crs = parse_crs(raster.crs and raster.crs.to_wkt(), raster.name)
         self.crs, self.reprojection = LOCAL, None
-        self._stretch = np.ones(2)
+        self._stretch, self._shift = np.ones(2), np.zeros(2)
         middle = np.array(raster.shape[::-1]) / 2
         if self.own_crs is not None:
             lon, lat = Reprojection(self.own_crs, WGS84).forward(self.to_map(middle[None]))[0]
@@ -49,7 +52,7 @@ class Orthomosaic:
         self.resolution = float(steps.prod() ** 0.5)
         stretch = steps / self.resolution if abs(steps[0] / steps[1] - 1) > 0.02 else 1
         self.size = np.round(2 * middle * stretch).astype(int)
-        self._stretch = self.size / (2 * middle)
+        self._stretch, self._shift = self.size / (2 * middle), np.array(shift, float)
 
     @property
     def row_bytes(self) -> int:
@@ -60,10 +63,10 @@ class Orthomosaic:
 
     def to_map(self, pixels: np.ndarray) -> np.ndarray:
         xy = np.column_stack(self._raster.transform @ tuple((pixels / self._stretch).T))
-        return xy if self.reprojection is None else self.reprojection.forward(xy)
+        return self._shift + (xy if self.reprojection is None else self.reprojection.forward(xy))
 
     def to_pixels(self, xy: np.ndarray) -> np.ndarray:
-        xy = xy if self.reprojection is None else self.reprojection.backward(xy)
+        xy = xy - self._shift if self.reprojection is None else self.reprojection.backward(xy - self._shift)
         return np.column_stack(~self._raster.transform @ tuple(xy.T)) * self._stretch
 
     def read(self, window: np.ndarray) -> Patch:

@@ -1,6 +1,7 @@
 """Where a flight's boxes come from: a model on its frames, or files made elsewhere."""
 
-from concurrent.futures import Future, as_completed
+from concurrent.futures import Future
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -9,13 +10,12 @@ import numpy as np
 from uavphen.detect.box_files import open_box_files
 from uavphen.detect.boxes import Boxes
 from uavphen.detect.corners import texture_corners
-from uavphen.detect.images import read_image, sharpness
 from uavphen.errors import DamagedImageError, InputError, some_of
 from uavphen.flight.flight import Flight
+from uavphen.jobs.executors import on_cluster, on_threads
 from uavphen.jobs.frames import check_frame_size
 from uavphen.jobs.options import CountOptions
 from uavphen.jobs.store import Seen, Store
-from uavphen.jobs.threads import cancelling_threads
 from uavphen.paths import pair_up
 from uavphen.progress import Progress
 from uavphen.survey.looks import Looks
@@ -85,7 +85,7 @@ class DetectedBoxes:
         detector: "Future[SlicedDetector]",
         result: Path,
     ) -> None:
-        self._flight, self._detector, self._result = flight, detector, result
+        self._flight, self._options, self._detector, self._result = flight, options, detector, result
         self._store: Store | None = None
         self.photos = photos
         self.available = np.array([photo is not None for photo in self.photos])
@@ -114,14 +114,14 @@ class DetectedBoxes:
         if len(seen) == len(looks):
             return seen, {}
         progress("Detecting", len(seen), len(looks))
-        with cancelling_threads() as threads:
-            detector = self._detector.result()
-            jobs = {threads.submit(look_at, detector, self._photo(f), windows[f]): f for f in windows if f not in seen}
-            for job in as_completed(jobs):
-                frame = jobs[job]
+        detector = self._detector.result()
+        tasks = {frame: (self._photo(frame), window) for frame, window in windows.items() if frame not in seen}
+        jobs = on_cluster(detector, tasks, self._options) if self._options.scheduler else on_threads(detector, tasks)
+        with closing(jobs):
+            for frame, job in jobs:
                 try:
                     seen[frame] = job.result()
-                    store.put(self._photo(frame), windows[frame], seen[frame])
+                    store.put(*tasks[frame], seen[frame])
                 except DamagedImageError as error:
                     damaged[frame] = str(error)
                 progress("Detecting", len(seen) + len(damaged), len(looks))
@@ -143,9 +143,3 @@ class DetectedBoxes:
             return texture_corners(self._checked(frame))
         except DamagedImageError:
             return np.empty((0, 2)), 1.0
-
-
-def look_at(detector: "SlicedDetector", photo: Path, window: np.ndarray) -> Seen:
-    pixels = read_image(photo, borrow=True)
-    boxes = detector.detect_window(pixels, window)
-    return Seen(boxes, sharpness(pixels[window[1] : window[3], window[0] : window[2]]), dict(detector.model.classes))

@@ -42,7 +42,7 @@ def count(source: Any, output: PathLike, *, progress: Progress = silent, **optio
         check_result_files(path, asked.overwrite, asked.input_files.values())
         flight = None if is_orthomosaic(source) else open_flight(source, chunk=asked.chunk)
         origin = source if flight is None else flight.path
-        earlier_edits(path, origin)  # refuse another flight's before the long work
+        earlier_edits(path, origin, asked.shift)  # refuse another flight's before the long work
         if flight is None:
             from uavphen.jobs.count_orthomosaic import count_orthomosaic
 
@@ -51,7 +51,9 @@ def count(source: Any, output: PathLike, *, progress: Progress = silent, **optio
             census, field = count_orthomosaic(Path(source), path, asked, detector.result(), progress)
         else:
             census, field = count_flight(flight, path, asked, detector, progress)
-    census = carried_over(replace(census, provenance=_provenance(census, asked)), earlier_edits(path, origin))
+    census = carried_over(
+        replace(census, provenance=_provenance(census, asked)), earlier_edits(path, origin, asked.shift)
+    )
     result = Result.of(path, census, asked.cell, field.plots)
     write_result(result, asked.overwrite, progress)
     return result
@@ -69,18 +71,21 @@ def _provenance(census: "Census", options: CountOptions) -> dict[str, Any]:
         "views": 1 if facts.get("is_orthomosaic") else options.view_count,
         "altitude": options.altitude,
         "confidence": options.model_settings.confidence,
+        "shift": list(options.shift),
+        "request": options.request,
         "trust_surface": options.trust_surface,
         "resized_frames": options.resized_frames,
     }
     versions = {"uavphen": __version__, "python": platform.python_version()}
     changes = list(dict.fromkeys(facts["datum_changes"]))
+    moved = "The flight was moved by {:+.2f} m east and {:+.2f} m north.".format(*options.shift)
     return facts | {
         "inputs": {name: str(value) for name, value in (facts["inputs"] | options.input_files).items() if value},
         "settings": facts.get("settings", {}) | settings,
         "versions": versions | {name: metadata.version(name) for name in _LIBRARIES},
         "made": datetime.now(UTC).isoformat(timespec="seconds"),
         "datum_changes": changes,
-        "notes": [*facts["notes"], *changes, *_size_notes(census, options)],
+        "notes": [*facts["notes"], *changes, *_size_notes(census, options), *[moved] * any(options.shift)],
     }
 
 

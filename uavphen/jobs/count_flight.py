@@ -19,7 +19,7 @@ from uavphen.flight.flight import Flight
 from uavphen.flight.projects import find_dsm
 from uavphen.jobs.box_sources import BoxSource, DetectedBoxes, GivenBoxes
 from uavphen.jobs.field import Field, FieldFiles, surroundings
-from uavphen.jobs.frames import with_photos
+from uavphen.jobs.frames import first_date, with_photos
 from uavphen.jobs.options import CountOptions
 from uavphen.jobs.store import Seen
 from uavphen.jobs.surface import find_footing, terrain_under
@@ -51,17 +51,19 @@ def count_flight(
     flight: Flight, output: Path, options: CountOptions, detector: "Future[SlicedDetector] | None", progress: Progress
 ) -> tuple[Census, Field]:
     flight, dsm, crs, field = _open(flight, options)
-    to_world, views = flight.georeference.plan_to_world, options.view_count
     flight, boxes = _box_source(flight, options, detector, output)
     with closing(boxes):
         footing = find_footing(flight, flight.usable & boxes.available, dsm, options, boxes.points, progress)
         terrain = options.dtm and terrain_under(flight, footing.site, Dsm.open(options.dtm))
+        flight = flight.shifted(options.shift, crs)  # only now, since the DSM lies where the flight did
         shape = field.shape or _on_map(flight, crs, well_covered(replace(footing.site, usable=flight.usable)))
         if shape.is_empty:
             raise InputError(f"No frame of {flight.path} looks down on the surface. Check the alignment and the DSM.")
         Grid.over(shape, options.cell)  # refuse too many cells before the long work
-        ground = ground_of(footing.site, shapely.transform(shape, lambda xy: to_world(xy, crs)))
-        survey = _survey(footing.site, ground, views, boxes, field.name, progress)
+        ground = ground_of(
+            footing.site, shapely.transform(shape, lambda xy: flight.georeference.plan_to_world(xy, crs))
+        )
+        survey = _survey(footing.site, ground, options.view_count, boxes, field.name, progress)
     fusion = survey.fusion
     if footing.is_doubtful and fusion.agreed is False:
         raise InputError(
@@ -84,7 +86,7 @@ def count_flight(
     lifts = inside[:, 2] - footing.given.height(inside)
     provenance = {
         "inputs": {"project": flight.path.absolute(), "chunk": flight.chunk, "dsm": dsm and dsm.path.absolute()},
-        "flight_date": flight.date,
+        "flight_date": flight.date or first_date(boxes.photos),
         "settings": {
             "project_crs": flight.crs and (flight.crs.to_string() if flight.crs.to_authority() else flight.crs.to_wkt())
         },

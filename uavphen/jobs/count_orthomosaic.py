@@ -39,12 +39,12 @@ _LEAST_HOLE_PX = 64  # smaller patches of nodata are just very dark or very brig
 def count_orthomosaic(
     path: Path, output: Path, options: CountOptions, detector: "SlicedDetector", progress: Progress
 ) -> tuple[Census, Field]:
-    for name in ("dsm", "altitude", "dtm", "images", "chunk", "views"):
+    for name in ("dsm", "altitude", "dtm", "images", "chunk", "views", "scheduler"):
         if getattr(options, name) not in (None, 1 if name == "views" else None):
             raise InputError(f"--{name} is for a flight's raw frames, and {path} is an orthomosaic. Leave it out.")
     files = FieldFiles(options.boundary, options.plots)
     with open_raster(path) as raster, closing(Store(output, detector.provenance)) as store:
-        mosaic = Orthomosaic(raster, options.crs)
+        mosaic = Orthomosaic(raster, options.crs, options.shift)
         extent = shapely.transform(shapely.box(0, 0, *mosaic.size), mosaic.to_map)
         field = files.placed(mosaic.crs, extent, [mosaic.own_crs])
         Grid.over(field.shape or extent, options.cell)  # refuse too many cells before the long work

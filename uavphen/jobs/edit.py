@@ -50,7 +50,7 @@ def edit(
     return update_result(old, census)
 
 
-def earlier_edits(output: Path, source: Any) -> gpd.GeoDataFrame | None:
+def earlier_edits(output: Path, source: Any, shift: tuple[float, float]) -> gpd.GeoDataFrame | None:
     """The edits of the result that a count of `source`, a project's or mosaic's path, is about to replace."""
     edits, facts = read_edits(output)
     if edits is None:
@@ -59,7 +59,7 @@ def earlier_edits(output: Path, source: Any) -> gpd.GeoDataFrame | None:
     has_moved = not earlier.exists() and earlier.name == Path(source).name
     if earlier.resolve() != Path(source).resolve() and not has_moved:
         raise OutputError(f"{output} holds {len(edits)} corrections of another flight, {earlier}. Choose another name.")
-    return edits
+    return edits.set_geometry(edits.translate(*np.subtract(shift, facts["settings"]["shift"])))
 
 
 def carried_over(census: Census, edits: gpd.GeoDataFrame | None) -> Census:

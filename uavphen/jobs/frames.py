@@ -1,11 +1,13 @@
 """A flight's image files, held against its calibration."""
 
+from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from uavphen.detect.images import image_size
+from uavphen.detect.images import date_taken, image_size
 from uavphen.errors import DamagedImageError, InputError
 from uavphen.flight.flight import Flight
 from uavphen.flight.photos import find_photos
@@ -38,6 +40,13 @@ def check_frame_size(photo: Path, size: np.ndarray) -> None:
             f"{cause} copy. Give the folder of the frames that were aligned with --images. To count on copies that "
             "were all resized alike, add --resized-frames."
         )
+
+
+def first_date(photos: list[Path | None]) -> str | None:
+    for photo in islice(filter(None, photos), 5):
+        with suppress(DamagedImageError):
+            return date_taken(photo)
+    return None
 
 
 def _first_size(photos: list[Path | None]) -> tuple[int, int]:

@@ -38,6 +38,7 @@ class Imagery:
         if mosaic is None:
             inputs, settings = census.provenance["inputs"], census.provenance["settings"]
             flight = open_flight(inputs["project"], chunk=inputs.get("chunk"), crs=settings["project_crs"])
+            flight = flight.shifted(settings["shift"], self._crs)
             self._flight, self._photos = with_photos(flight, inputs.get("images"), settings["resized_frames"])
 
     def organ_near(self, xy: np.ndarray, within: float) -> int | None:
@@ -127,4 +128,4 @@ def open_imagery(census: Census) -> Iterator[Imagery]:
         yield Imagery(census, None)
         return
     with open_raster(Path(census.provenance["inputs"]["orthomosaic"])) as raster:
-        yield Imagery(census, Orthomosaic(raster, census.crs))
+        yield Imagery(census, Orthomosaic(raster, census.crs, census.provenance["settings"]["shift"]))

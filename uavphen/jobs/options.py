@@ -26,6 +26,9 @@ class CountOptions:
     crs: Any = None
     resized_frames: bool = False
     trust_surface: bool = False
+    shift: tuple[float, float] = (0.0, 0.0)  # metres east and north to move the flight by
+    scheduler: str | None = None
+    request: str | None = None  # by which a batch knows this result again
     overwrite: bool = False
     model_settings: ModelSettings = field(default_factory=ModelSettings)
     slicing: Slicing = field(default_factory=Slicing)
@@ -40,6 +43,10 @@ class CountOptions:
             require_between("--altitude", self.altitude, 0.5, 500)
         if self.views is not None:
             require_between("--views", self.views, 1, MAX_VIEWS)
+        if len(self.shift) != 2:
+            raise InputError("--shift takes two numbers: metres east and north.")
+        for metres in self.shift:
+            require_between("--shift", metres, -100, 100)
 
     @classmethod
     def of(cls, **flat: Any) -> "CountOptions":
@@ -54,7 +61,7 @@ class CountOptions:
 
     @property
     def view_count(self) -> int:
-        return self.views or (1 if self.plots is None else 4)
+        return int(self.views or 0) or (1 if self.plots is None else 4)
 
     @property
     def input_files(self) -> dict[str, Path]:

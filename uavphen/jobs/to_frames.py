@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
@@ -29,9 +28,7 @@ from uavphen.paths import PathLike, without_suffix
 from uavphen.progress import Progress, silent
 from uavphen.survey.groups import group_ranks
 from uavphen.tables import TABLE_SUFFIXES, as_table, numbers, write_csv
-from uavphen.traits.zones import unclashed
-
-_ID_COLUMNS = ("id", "plot", "plot_id", "plotid", "name")
+from uavphen.traits.zones import plot_ids, unclashed
 
 
 def to_frames(
@@ -93,7 +90,7 @@ def to_frames(
 def back2raw(project: Any, roi: Any, *, best: int = sys.maxsize, **options: Any) -> dict[str, dict[str, np.ndarray]]:
     """As EasyIDP's: for each polygon's name, its outline (n, 2) by the label of each frame that shows all of it."""
     table = to_frames(project, roi, best=best, **options)
-    outlines: dict[str, dict[str, np.ndarray]] = {name: {} for name in _ids(read_features(roi))}
+    outlines: dict[str, dict[str, np.ndarray]] = {name: {} for name in plot_ids(read_features(roi))}
     for (name, frame), rows in table[table["whole"]].groupby(["id", "frame"], sort=False):
         outlines[name][without_suffix(frame)] = rows[["u", "v"]].to_numpy()
     return outlines
@@ -140,22 +137,13 @@ def _from_layer(flight: Flight, source: Any, dsm: PathLike | None) -> tuple[Flig
             points = np.column_stack([xy, levels[feature[part]]])
         else:
             points = model.under(flight, xy)
-    vertices = _vertices(_ids(layer), feature[part], points)
+    vertices = _vertices(plot_ids(layer), feature[part], points)
     if not has_polygons:
         return flight, vertices
     is_outer = (
         group_ranks(part, np.arange(len(part))) < shapely.get_num_coordinates(shapely.get_exterior_ring(parts))[part]
     )
     return flight, vertices.assign(part=group_ranks(feature, np.arange(len(feature)))[part] + 1)[is_outer]
-
-
-def _ids(layer: gpd.GeoDataFrame) -> np.ndarray:
-    """The first column with a name such as `id` or `plot`, else any, that tells all features apart; else 1, 2, 3."""
-    columns = [name for name in layer.columns if name != "geometry" and layer[name].dtype.kind != "f"]
-    for name in sorted(columns, key=lambda name: str(name).casefold() not in _ID_COLUMNS):
-        if layer[name].notna().all() and layer[name].astype(str).is_unique:
-            return layer[name].to_numpy()
-    return np.arange(1, len(layer) + 1)
 
 
 def _inner_points(polygons: np.ndarray) -> np.ndarray:

@@ -49,7 +49,11 @@ def organ_tables(
         support = group_sums(seen.organs, boxes.scores * (boxes.classes == key), count)
         kind, most = np.where(support > most, key, kind), np.maximum(support, most)
 
-    ids, names = np.cumsum(keep), np.array(frame_names, dtype=object)
+    # Numbered by where their frames show them, which no rounding in the matching can change.
+    order = np.flatnonzero(keep)
+    order = order[np.argsort(main[order])]
+    ids, names = np.zeros(count, int), np.array(frame_names, dtype=object)
+    ids[order] = np.arange(1, len(order) + 1)
     u, v = boxes.centres[main].round(2).T
     columns = {"id": ids, "class": _named(kind, classes), "score": score.round(4), "views": views}
     columns |= {
@@ -60,11 +64,11 @@ def organ_tables(
         "v": v,
     }
     organs = gpd.GeoDataFrame(
-        {k: column[keep] for k, column in columns.items()}, geometry=shapely.points(points[keep]), crs=crs
+        {k: column[order] for k, column in columns.items()}, geometry=shapely.points(points[order]), crs=crs
     )
 
     rows = np.flatnonzero(keep[seen.organs])
-    rows = rows[np.argsort(seen.organs[rows], kind="stable")]
+    rows = rows[np.argsort(ids[seen.organs[rows]], kind="stable")]
     sightings = {"organ": ids[seen.organs[rows]], "frame": names[seen.frames[rows]]}
     sightings |= dict(zip(("u_min", "v_min", "u_max", "v_max"), boxes.corners[rows].round(2).T, strict=True))
     sightings |= {"class": _named(boxes.classes[rows], classes), "score": boxes.scores[rows].round(4)}

@@ -14,6 +14,7 @@ from uavphen.traits.grid import Grid
 # Under both of these, one organ more or less would swing a zone's density wildly.
 _SLIVER_M2, _SLIVER_SHARE = 0.5, 0.1
 _MEANS = {"width_m": "mean_width_m", "length_m": "mean_length_m", "height_m": "mean_height_m"}
+_ID_COLUMNS = ("id", "plot", "plot_id", "plotid", "name")
 _RESERVED = ("fid", "geom", "geometry", "x", "y")
 
 
@@ -43,6 +44,15 @@ def count_plots(census: Census, plots: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
 def own_columns(plots: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     """Counted plots without our figures."""
     return plots[[*plots.columns[: plots.columns.get_loc("count")], "geometry"]]
+
+
+def plot_ids(layer: gpd.GeoDataFrame) -> np.ndarray:
+    """The first column with a name such as `id` or `plot`, else any, that tells all features apart; else 1, 2, 3."""
+    columns = [name for name in layer.columns if name != "geometry" and layer[name].dtype.kind != "f"]
+    for name in sorted(columns, key=lambda name: str(name).casefold() not in _ID_COLUMNS):
+        if layer[name].notna().all() and layer[name].astype(str).is_unique:
+            return layer[name].to_numpy()
+    return np.arange(1, len(layer) + 1)
 
 
 def class_columns(classes: list[str]) -> list[str]:

@@ -11,7 +11,7 @@ from qgis.PyQt.QtGui import QColor
 from qgis.PyQt.QtWidgets import QHBoxLayout, QWidget
 
 from ..resources import tr
-from ..widgets import button
+from ..widgets import button, narrow
 
 
 class _PolygonTool(QgsMapTool):
@@ -53,7 +53,7 @@ class AreaChooser(QWidget):
         self._iface, self._title, self._drawn_id = iface, title, ""
         self._tool = _PolygonTool(iface.mapCanvas())
         self._tool.drawn.connect(self._keep)
-        self.combo = QgsMapLayerComboBox()
+        self.combo = narrow(QgsMapLayerComboBox())
         self.combo.setFilters(Qgis.LayerFilter.PolygonLayer)
         self.combo.setAllowEmptyLayer(True, nothing)
         self.combo.setLayer(None)

@@ -17,7 +17,7 @@ from ..engine.calls import Call
 from ..layers import load_result, refresh_result, release_raster
 from ..resources import tr
 from ..tasks import Runner
-from ..widgets import button, file_widget, label, row
+from ..widgets import button, file_widget, label, narrow, row
 from .guided_check import GuidedCheck
 from .picture import Picture
 
@@ -33,11 +33,11 @@ class CheckPage(QWidget):
         self.guided: GuidedCheck | None = None
         self.file, self.summary = file_widget(kinds="GeoPackage (*.gpkg)", hint=tr("A result to check")), label()
         self.pick_button = button(tr("Pick an organ or a place on the map"), self._toggle_picking, checkable=True)
-        self.picture, self.views, self.classes = Picture(), QComboBox(), QComboBox()
+        self.picture, self.views, self.classes = Picture(), narrow(QComboBox()), narrow(QComboBox())
         self.delete_button = button(tr("Delete organ"), lambda: self._edit({"delete": self._chosen}))
         self.undo_button = button(tr("Undo last edit"), lambda: self._edit({"undo": True}))
-        self.labels_folder = file_widget(QgsFileWidget.StorageMode.GetDirectory, hint=tr("Folder for training labels"))
-        self.export_button = button(tr("Export"), self._export)
+        self.labels_folder = file_widget(QgsFileWidget.StorageMode.GetDirectory, hint=tr("Folder for labels"))
+        self.export_button = button(tr("Export as labels"), self._export)
         self.guided_button, self.verdict = button(tr("Count 20 random patches"), self._start_check), label(bold=True)
         self.tool = QgsMapToolEmitPoint(self._canvas)
         self.tool.setButton(self.pick_button)
@@ -58,9 +58,9 @@ class CheckPage(QWidget):
         layout.addWidget(row(self.file, self._report_button))
         layout.addWidget(self.summary)
         for box, widgets in zip(self._boxes, contents):
-            form = QFormLayout(box)
+            column = QVBoxLayout(box)
             for widget in widgets:
-                form.addRow(widget)
+                column.addWidget(widget)
             layout.addWidget(box)
         layout.addStretch()
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from qgis.core import QgsProject
 from qgis.gui import QgsDoubleSpinBox, QgsFileWidget
-from qgis.PyQt.QtCore import pyqtSignal
+from qgis.PyQt.QtCore import QTimer, pyqtSignal
 from qgis.PyQt.QtWidgets import QFormLayout, QGroupBox, QMessageBox, QVBoxLayout, QWidget
 
 from ..engine.calls import Call
@@ -15,7 +15,7 @@ from ..engine.process import EngineError
 from ..layers import as_file, is_open, load_result, unload_result
 from ..resources import tr
 from ..tasks import Runner
-from ..widgets import button, file_widget
+from ..widgets import button, file_widget, scrolling
 from .areas import AreaChooser
 from .detector_box import DetectorBox
 from .flight_box import FlightBox
@@ -29,7 +29,7 @@ class CountPage(QWidget):
         self._runner = runner
         self._closed: Path | None = None
         self.flight = FlightBox(iface)
-        self.field = AreaChooser(iface, tr("Drawn field"), tr("The plots, or the whole flight"))
+        self.field = AreaChooser(iface, tr("Drawn field"), tr("Automatic"))
         self.plots = AreaChooser(iface, tr("Drawn plots"), tr("None"))
         self.cell = QgsDoubleSpinBox()
         self.cell.setRange(0.1, 1000)
@@ -45,18 +45,25 @@ class CountPage(QWidget):
         self.flight.chosen.connect(self.detector.start_afresh)
         runner.busy.connect(self._reopen)
 
-        where, result = QGroupBox(tr("2. Field")), QGroupBox(tr("4. Result"))
+        where = QGroupBox(tr("2. Field"))
         form = QFormLayout(where)
         form.addRow(tr("Boundary"), self.field)
         form.addRow(tr("Plots"), self.plots)
         form.addRow(tr("Cell size"), self.cell)
-        form = QFormLayout(result)
-        form.addRow(tr("Save as"), self.output)
-        form.addRow(self.count_button)
-        layout = QVBoxLayout(self)
-        for box in (self.flight, where, self.detector, result):
-            layout.addWidget(box)
-        layout.addStretch()
+        steps = QWidget()
+        column = QVBoxLayout(steps)
+        for box in (self.flight, where, self.detector):
+            column.addWidget(box)
+        column.addStretch()
+        self._steps = scrolling(steps)
+        self.detector.previewed.connect(lambda: QTimer.singleShot(50, self._scroll_to_preview))
+        layout = QFormLayout(self)  # the last two stay in sight on a small screen
+        layout.addRow(self._steps)
+        layout.addRow(tr("Save as"), self.output)
+        layout.addRow(self.count_button)
+
+    def _scroll_to_preview(self) -> None:
+        self._steps.verticalScrollBar().setValue(self.detector.y())
 
     def _suggest_output(self, source: Path) -> None:
         if source.name:

@@ -8,14 +8,14 @@ from typing import Any
 
 from qgis.core import QgsProcessingUtils
 from qgis.gui import QgsFileWidget
-from qgis.PyQt.QtCore import QRectF, Qt
-from qgis.PyQt.QtWidgets import QComboBox, QFormLayout, QGroupBox, QLabel, QLineEdit, QSlider, QWidget
+from qgis.PyQt.QtCore import QRectF, Qt, pyqtSignal
+from qgis.PyQt.QtWidgets import QComboBox, QFormLayout, QGroupBox, QLabel, QLineEdit, QSlider, QVBoxLayout, QWidget
 
 from ..engine.calls import Call
 from ..engine.process import EngineError
 from ..resources import tr
 from ..tasks import Runner
-from ..widgets import button, file_widget, label, row
+from ..widgets import button, file_widget, label, narrow, row
 from .picture import Picture
 
 _OWN_FILE, _NO_DETECTOR = "file", "none"
@@ -24,13 +24,15 @@ _OWN_FILE, _NO_DETECTOR = "file", "none"
 class DetectorBox(QGroupBox):
     """`source` gives the flight's path and the options that `preview` needs for it."""
 
+    previewed = pyqtSignal()
+
     def __init__(self, runner: Runner, source: Callable[[], tuple[str, dict[str, Any]]]) -> None:
         super().__init__(tr("3. Detector"))
         self._runner, self._source = runner, source
         self._patch, self._is_moved = 0, False
         self._shown: dict[str, Any] = {}
         self._boxes: list[dict[str, Any]] = []
-        self.models = QComboBox()
+        self.models = narrow(QComboBox())
         self.file = file_widget(kinds=tr("Models") + " (*.onnx *.pt)")
         self.preview_button = button(tr("Preview"), self._preview)
         self.picture, self.caption = Picture(), label()
@@ -44,7 +46,7 @@ class DetectorBox(QGroupBox):
         drawing.setContentsMargins(0, 0, 0, 0)
         drawing.addRow(self.class_name)
         drawing.addRow(row(self.folder, self.save_button))
-        form = QFormLayout(self)
+        layout = QVBoxLayout(self)
         for widget in (
             row(self.models, self.preview_button),
             self.file,
@@ -53,7 +55,7 @@ class DetectorBox(QGroupBox):
             self.caption,
             self._drawing,
         ):
-            form.addRow(widget)
+            layout.addWidget(widget)
 
         self.offer([])
         self.models.currentIndexChanged.connect(self.start_afresh)
@@ -107,6 +109,7 @@ class DetectorBox(QGroupBox):
             self.slider.setValue(round(100 * shown["confidence"]))
             self._is_moved = False
         self._redraw()
+        self.previewed.emit()
 
     def _slide(self, value: int) -> None:
         self._is_moved = value != round(100 * (self._shown.get("confidence") or 0))

@@ -9,14 +9,14 @@ from typing import Any
 from qgis.core import Qgis, QgsProject, QgsVectorLayer
 from qgis.gui import QgsDockWidget
 from qgis.PyQt.QtCore import QStandardPaths
-from qgis.PyQt.QtWidgets import QFrame, QScrollArea, QTabWidget, QVBoxLayout, QWidget
+from qgis.PyQt.QtWidgets import QTabWidget, QVBoxLayout, QWidget
 
 from ..engine import location
 from ..engine.calls import Call
 from ..engine_dialog import EngineDialog
 from ..resources import tr
 from ..tasks import Runner, tell
-from ..widgets import button, label, row
+from ..widgets import button, label, row, scrolling
 from .check_page import CheckPage
 from .count_page import CountPage
 
@@ -33,10 +33,9 @@ class Dock(QgsDockWidget):
         self.engine_button, self._engine_state = button(tr("Engine…"), self.open_engine), label(bold=True)
         self.sample_button = button(tr("Open the sample"), self.open_sample)
         self.tabs = QTabWidget()
-        for page, title in ((self.count_page, tr("Count")), (self.check_page, tr("Check"))):
-            area = QScrollArea(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
-            area.setWidget(page)
-            self.tabs.addTab(area, title)
+        self.tabs.addTab(self.count_page, tr("Count"))
+        self.tabs.addTab(scrolling(self.check_page), tr("Check"))
+        for page in (self.count_page, self.check_page):
             self.runner.busy.connect(page.setDisabled)
         body = QWidget()
         layout = QVBoxLayout(body)
@@ -76,7 +75,6 @@ class Dock(QgsDockWidget):
         self.count_page.field.stop_drawing()
         self.count_page.plots.stop_drawing()
         canvas.unsetMapTool(self.check_page.tool)
-        canvas.scene().removeItem(self.count_page.flight.outline)
         self.engine_dialog.deleteLater()
 
     def _meet_engine(self) -> None:

@@ -5,16 +5,15 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from qgis.core import Qgis, QgsCoordinateReferenceSystem, QgsGeometry, QgsPointXY, QgsProject
-from qgis.gui import QgsDoubleSpinBox, QgsFileWidget, QgsRubberBand
-from qgis.PyQt.QtCore import Qt, QTimer, pyqtSignal
-from qgis.PyQt.QtGui import QColor
+from qgis.gui import QgsDoubleSpinBox, QgsFileWidget
+from qgis.PyQt.QtCore import QTimer, pyqtSignal
 from qgis.PyQt.QtWidgets import QFormLayout, QGroupBox, QLineEdit
 
 from ..engine.calls import Call
 from ..resources import tr
 from ..tasks import Runner
 from ..widgets import file_widget, label
+from .backdrop import show_mosaic, show_outline
 
 _PROJECT_FILES = "*.psx *.psz *.xml *.p4d *camera_parameters.txt reconstruction.json shots.geojson *.tif *.tiff"
 _TYPING_MS = 400
@@ -39,10 +38,6 @@ class FlightBox(QGroupBox):
         self.chunk = QLineEdit()
         self.summary, self.problems = label(), label()
         self.problems.setStyleSheet("color: #b3541e")
-        self.outline = QgsRubberBand(self._canvas, Qgis.GeometryType.Polygon)
-        self.outline.setStrokeColor(QColor(47, 107, 60))
-        self.outline.setLineStyle(Qt.PenStyle.DashLine)
-        self.outline.setWidth(2)
         self.runner = Runner()
         self.runner.failed.connect(lambda message, _: self._show_problems([message]))
 
@@ -87,7 +82,9 @@ class FlightBox(QGroupBox):
     def inspect(self) -> None:
         if self.runner.is_busy:
             self._timer.start()
-        elif self.source and not self.is_mosaic:
+        elif self.is_mosaic:
+            show_mosaic(self._canvas, Path(self.source))
+        elif self.source:
             self.runner.start(tr("Reading the project"), Call("inspect", [self.source], self.options()), self._show)
 
     def _start_afresh(self, source: str) -> None:
@@ -102,7 +99,6 @@ class FlightBox(QGroupBox):
         self._show_row(self.chunk, False)
         self.summary.hide()
         self._show_problems([])
-        self.outline.reset(Qgis.GeometryType.Polygon)
         if source:
             self.chosen.emit(Path(source))
             self._timer.start()
@@ -130,11 +126,6 @@ class FlightBox(QGroupBox):
         self.summary.show()
         self._show_problems(facts["problems"])
         if facts["outline"]:
-            if not QgsProject.instance().mapLayers():
-                QgsProject.instance().setCrs(QgsCoordinateReferenceSystem(facts["result_crs"]))
-            shape = QgsGeometry.fromPolygonXY([[QgsPointXY(*corner) for corner in facts["outline"]]])
-            self.outline.setToGeometry(shape, QgsCoordinateReferenceSystem("EPSG:4326"))
-            extent = self.outline.asGeometry().boundingBox()
-            if not self._canvas.extent().contains(extent) or self._canvas.extent().area() > 25 * extent.area():
-                self._canvas.setExtent(extent.scaled(1.3))
-                self._canvas.refresh()
+            show_outline(self._canvas, facts["outline"], facts["result_crs"])
+        if facts["orthomosaic"]:
+            show_mosaic(self._canvas, Path(facts["orthomosaic"]))

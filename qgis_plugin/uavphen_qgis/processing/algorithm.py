@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from qgis.core import (
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeedback,
+    QgsProcessingLayerPostProcessorInterface,
     QgsProcessingOutputHtml,
     QgsProcessingOutputNumber,
     QgsProcessingOutputRasterLayer,
@@ -44,6 +45,16 @@ class Recipe:
     @property
     def is_result(self) -> bool:
         return "organs" in self.layers
+
+
+class _Styler(QgsProcessingLayerPostProcessorInterface):
+    """Processing loads layers without the styles that their file holds."""
+
+    alive: ClassVar[list[_Styler]] = []  # Python would collect them before QGIS calls them
+
+    def postProcessLayer(self, layer: QgsVectorLayer, *_: object) -> None:
+        layer.loadDefaultStyle()
+        self.alive.remove(self)
 
 
 class Algorithm(QgsProcessingAlgorithm):
@@ -135,6 +146,8 @@ class Algorithm(QgsProcessingAlgorithm):
                     True,
                 )
                 context.addLayerToLoadOnCompletion(uri, details)
+                _Styler.alive.append(styler := _Styler())
+                context.layerToLoadOnCompletionDetails(uri).setPostProcessor(styler)
         if self._recipe.is_result:
             results.update(RASTER=str(raster_of(output)), REPORT=str(output.with_suffix(".html")))
         return results

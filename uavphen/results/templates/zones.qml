@@ -5,7 +5,7 @@
   {% for label in grades.labels %}
   <range lower="{{ grades.edges[loop.index0] }}" upper="{{ grades.edges[loop.index] }}" label="{{ label }} {{ grades.unit }}" symbol="{{ loop.index0 }}" render="true"/>
   {% endfor %}
-  <range lower="-1" upper="-1" label="not looked at, or a sliver" symbol="{{ grades.labels | length }}" render="true"/>
+  <range lower="-1" upper="-1" label="no data" symbol="{{ grades.labels | length }}" render="true"/>
 </ranges>
 <symbols>
   {% for colour in grades.colours.tolist() + [unseen] %}
