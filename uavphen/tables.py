@@ -14,7 +14,7 @@ from uavphen.errors import InputError
 from uavphen.paths import PathLike
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
-MAX_TABLE_BYTES = 1_000_000_000
+MAX_TABLE_BYTES = 200_000_000
 _DELIMITERS = (",", ";", "\t", "|")
 _HEADER_WITHIN = 50
 
@@ -102,9 +102,13 @@ def _as_text(value: object) -> object:
 def _readings(path: Path) -> list[list[list[str]]]:
     """The ways in which the file could be rows of cells: each sheet, or each delimiter that its first lines have."""
     try:
-        if path.stat().st_size > MAX_TABLE_BYTES:
-            raise InputError(f"{path} is larger than {MAX_TABLE_BYTES / 1e9:g} GB. Split it.")
-        if path.suffix.lower() == ".xlsx":
+        is_workbook, size = path.suffix.lower() == ".xlsx", path.stat().st_size
+        if is_workbook:
+            with zipfile.ZipFile(path) as archive:
+                size = sum(member.file_size for member in archive.infolist())
+        if size > MAX_TABLE_BYTES:
+            raise InputError(f"{path} holds more than the limit of {MAX_TABLE_BYTES // 10**6} MB. Split it.")
+        if is_workbook:
             sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, keep_default_na=False)
             return [sheet.to_numpy().tolist() for sheet in sheets.values()]
         text = path.read_text(encoding="utf-8-sig")

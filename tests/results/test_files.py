@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import rasterio
-from made_up import UTM, square
+from made_up import UTM, MadeUp, square
 
 import uavphen
 from uavphen import InputError, OutputError
@@ -99,3 +99,19 @@ def test_a_newer_format_or_another_file_is_refused(made_up):
         uavphen.open_result(path)
     with pytest.raises(InputError, match="not a result"):
         uavphen.open_result(made_up.field)
+
+
+@pytest.mark.parametrize("name", ["50% #1 a&b 'é' [x] {y}", "v1.zip"])
+def test_any_name_for_a_folder(tmp_path, name):
+    flight = MadeUp(tmp_path / "plain")
+    folder = flight.folder.rename(tmp_path / name)
+    options = {"detections": folder / "boxes", "plots": folder / "field.gpkg"}
+    result = uavphen.count(folder, folder / f"{name}.gpkg", **options)
+    assert uavphen.edit(result.path, delete=[1]).plots["count"].tolist() == [len(flight.truth) - 1]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="there such names work")
+@pytest.mark.parametrize("name", ["wow!/a.gpkg", "a;b.gpkg"])
+def test_a_name_that_gdal_would_take_for_another_is_refused(made_up, name):
+    with pytest.raises(InputError, match="cannot take the ! or ;"):
+        uavphen.count(made_up.project, made_up.folder / name, detections=made_up.boxes)

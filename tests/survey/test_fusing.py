@@ -111,3 +111,23 @@ def test_frames_without_boxes_give_their_ground_to_neighbours(made_up):
     result = made_up.count()
     made_up.assert_exact(result, within=0.03)
     assert result.notes[0].startswith("4 frames have no file of boxes: DJI_0021")
+
+
+@pytest.mark.parametrize("options", [{"altitude": 6.0}, {"altitude": 6.0, "views": 4}])
+def test_a_level_flight_over_a_hillside_needs_no_dsm(tmp_path, options):
+    flight = MadeUp(tmp_path / "hill", density=30)
+    flight.organs[:, 2] += 0.35 * (flight.organs[:, 0] - MIDDLE[0])
+    result = flight.save().count(**options)
+    assert result.covered_m2 == pytest.approx(64)
+    assert result.count == pytest.approx(len(flight.truth), rel=0.005)
+
+
+@pytest.mark.parametrize("frames", [1, 2])
+def test_a_flight_of_one_or_two_frames(made_up, frames):
+    for name in made_up.names[:22] + made_up.names[22 + frames :]:
+        (made_up.boxes / f"{name}.txt").unlink()
+    result = made_up.count(views=4, dsm=made_up.write_dsm(lift=0.1))
+    assert 25 < result.covered_m2 < 50
+    assert result.count == pytest.approx(
+        shapely.contains_xy(result.census.covered, *made_up.organs[:, :2].T).sum(), abs=3
+    )

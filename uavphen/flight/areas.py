@@ -14,6 +14,7 @@ import pandas as pd
 import pyogrio
 import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
+from pyogrio.util import vsi_path
 from pyproj import CRS
 
 from uavphen.errors import InputError, some_of
@@ -38,6 +39,13 @@ class Placed:
 
 def name_of(source: Any) -> str:
     return str(source) if isinstance(source, str | Path) else f"The {type(source).__name__} given"
+
+
+def gdal_path(path: Path) -> str:
+    """pyogrio takes a path for a URL, and on Linux and macOS would open another file than the one named."""
+    if vsi_path(str(path.absolute())) != str(path.absolute()):
+        raise InputError(f"GDAL cannot take the ! or ; in {path.absolute()}. Rename the file or its folder.")
+    return str(path.absolute())
 
 
 def read_features(source: Any, kind: str = "Polygon") -> gpd.GeoDataFrame:
@@ -135,7 +143,7 @@ def _read_file(path: Path, layer: str | None, kind: str) -> gpd.GeoDataFrame:
         raise InputError(f"{path} only points at other data, which may be on a server. Give the data itself.")
     try:
         with _quiet_and_offline():
-            source = _inside_zip(path) if path.suffix.lower() in (".zip", ".kmz") else str(path.absolute())
+            source = _inside_zip(path) if path.suffix.lower() in (".zip", ".kmz") else gdal_path(path)
             layers = [layer] if layer else _layers(source, path, kind)
             tables = [
                 pyogrio.read_dataframe(source, name, max_features=MAX_FEATURES + 1, on_invalid="fix") for name in layers

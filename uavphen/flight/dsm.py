@@ -1,6 +1,6 @@
 """A surface model on disk, in any CRS and of any size, read in part as a `Surface`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +28,7 @@ class Dsm:
     crs: CRS | None
     transform: Affine
     shape: tuple[int, int]
+    _overviews: list[tuple[Georeference, Surface]] = field(default_factory=list, repr=False)
 
     @classmethod
     def open(cls, path: Path) -> "Dsm":
@@ -38,6 +39,8 @@ class Dsm:
 
     def surface_under(self, flight: Flight) -> Surface:
         """All that the flight can see, at a resolution that fits in memory."""
+        if self._overviews and self._overviews[0][0] is flight.georeference:
+            return self._overviews[0][1]
         centres = flight.cameras.centres[flight.cameras.aligned, :2]
         bounds = np.concatenate([centres.min(axis=0) - REACH_M, centres.max(axis=0) + REACH_M])
         surface = self.read(flight.georeference, bounds, WORKING_STEP_M)
@@ -46,6 +49,7 @@ class Dsm:
                 f"{self.path} has no heights under the flight: it lies elsewhere, or its CRS "
                 f"({describe(self.crs)}) is wrong. Export the DSM from {flight.path.name}."
             )
+        self._overviews[:] = [(flight.georeference, surface)]
         return surface
 
     def intersect(self, flight: Flight, origins: np.ndarray, directions: np.ndarray) -> np.ndarray:

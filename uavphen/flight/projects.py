@@ -2,6 +2,7 @@
 
 import zipfile
 import zlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
@@ -40,8 +41,11 @@ def open_flight(source: Any, *, chunk: str | None = None, crs: Any = None) -> Fl
     """
     if is_easyidp(source, "Metashape"):
         chunk = chunk or (None if source.chunk_id is None else str(source.chunk_id))
-        source = Path(source.project_folder, f"{source.project_name}.psx")
-    elif is_easyidp(source, "Pix4D"):
+        flight = _read(Path(source.project_folder, f"{source.project_name}.psx"), chunk)
+        moved = {photo.label: str(photo.path) for photo in source.photos.values() if photo.path}
+        photos = [moved.get(name, photo) for name, photo in zip(flight.names, flight.photos, strict=True)]
+        return replace(flight, photos=photos).assuming(parse_crs(crs))
+    if is_easyidp(source, "Pix4D"):
         return read_easyidp_pix4d(source).assuming(parse_crs(crs))
     flight = source if isinstance(source, Flight) else _read(_project_file(Path(source)), chunk)
     return flight.assuming(parse_crs(crs))

@@ -85,8 +85,21 @@ def _provenance(census: "Census", options: CountOptions) -> dict[str, Any]:
         "versions": versions | {name: metadata.version(name) for name in _LIBRARIES},
         "made": datetime.now(UTC).isoformat(timespec="seconds"),
         "datum_changes": changes,
-        "notes": [*facts["notes"], *changes, *_size_notes(census, options), *[moved] * any(options.shift)],
+        "notes": [
+            *facts["notes"],
+            *changes,
+            *_score_notes(census, options),
+            *_size_notes(census, options),
+            *[moved] * any(options.shift),
+        ],
     }
+
+
+def _score_notes(census: "Census", options: CountOptions) -> list[str]:
+    doubtful = (census.sightings["score"] < 0.1).mean()
+    if options.model_settings.confidence is not None or not doubtful > 0.05:
+        return []
+    return [f"{doubtful:.0%} of the boxes given score under 0.1, and all were counted. Set a limit with --confidence."]
 
 
 def _size_notes(census: "Census", options: CountOptions) -> list[str]:

@@ -112,7 +112,7 @@ def _open(flight: Flight, options: CountOptions) -> tuple[Flight, Dsm | None, CR
     flight = flight.assuming(asked, dsm_crs, *files.declared_crs)
     if flight.crs is None and np.abs(flight.georeference.origin[:2]).max() > 50_000:
         raise InputError(f"{flight.path} is in map coordinates but names no CRS. Give it with --crs, as in EPSG:32651.")
-    crs = flight.georeference.result_crs(asked, dsm_crs, flight.crs if dsm is None else None)
+    crs = flight.georeference.result_crs(asked, dsm_crs)
     if asked is not None and names_own_crs and crs != horizontal(asked):
         raise InputError(
             f"--crs {describe(asked)} is not in ground metres at this field. Leave it out, or give a UTM zone."

@@ -39,9 +39,11 @@ _LEAST_HOLE_PX = 64  # smaller patches of nodata are just very dark or very brig
 def count_orthomosaic(
     path: Path, output: Path, options: CountOptions, detector: "SlicedDetector", progress: Progress
 ) -> tuple[Census, Field]:
-    for name in ("dsm", "altitude", "dtm", "images", "chunk", "views", "scheduler"):
-        if getattr(options, name) not in (None, 1 if name == "views" else None):
-            raise InputError(f"--{name} is for a flight's raw frames, and {path} is an orthomosaic. Leave it out.")
+    if options.view_count > 1 and options.views:
+        raise InputError(f"--views is for a flight's raw frames, and {path} is an orthomosaic. Leave it out.")
+    unused = [
+        f"--{name}" for name in ("dsm", "altitude", "dtm", "images", "chunk", "scheduler") if getattr(options, name)
+    ]
     files = FieldFiles(options.boundary, options.plots)
     with open_raster(path) as raster, closing(Store(output, detector.provenance)) as store:
         mosaic = Orthomosaic(raster, options.crs, options.shift)
@@ -91,7 +93,7 @@ def count_orthomosaic(
         "flight_date": None,
         "model": detector.provenance,
         "datum_changes": [*filter(None, [change]), *field.datum_changes],
-        "notes": field.notes,
+        "notes": field.notes + [f"An orthomosaic makes no use of {', '.join(unused)}."] * bool(unused),
     }
     names = list(dict.fromkeys(classes.values()))
     return Census(*tables, frames, field.shape or covered, covered, names, provenance), field

@@ -115,7 +115,7 @@ def _photo_problems(flight: Flight, photos: list[Path | None]) -> list[str]:
 def _overlaps(site: Site | None) -> dict[str, float | None]:
     """The median share of a frame that its nearest neighbour along the flight line, and beside it, also shows."""
     overlaps: dict[str, float | None] = {"front_overlap": None, "side_overlap": None}
-    frames = np.empty(0, int) if site is None else np.flatnonzero(site.usable & (site.tilts <= site.tilt + 0.2))
+    frames = np.empty(0, int) if site is None else site.upright
     if site is None or len(frames) < 2:
         return overlaps
     nadirs = site.cameras.centres[frames, :2]

@@ -11,6 +11,7 @@ import pandas as pd
 import shapely
 
 from uavphen.errors import OutputError
+from uavphen.flight.areas import gdal_path
 from uavphen.outputs import check_targets, staged
 from uavphen.paths import PathLike
 from uavphen.progress import Progress
@@ -35,6 +36,7 @@ def result_files(geopackage: Path) -> list[Path]:
 def check_geopackage(path: Path) -> None:
     if path.suffix.lower() != ".gpkg":
         raise OutputError(f"{path} must end in .gpkg: the result is a GeoPackage.")
+    gdal_path(path)
     if path.with_name(f"{path.name}-wal").exists():
         raise OutputError(f"{path} is open in QGIS or another program. Close it there, or choose another name.")
 

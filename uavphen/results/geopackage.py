@@ -15,6 +15,7 @@ import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from uavphen.errors import InputError
+from uavphen.flight.areas import gdal_path
 from uavphen.paths import PathLike
 from uavphen.results.result import Result
 from uavphen.results.styles import layer_styles
@@ -89,7 +90,9 @@ def result_file(path: PathLike) -> Path:
 
 def is_result(path: Path) -> bool:
     try:
-        return path.suffix.lower() == ".gpkg" and {"organs", "provenance"} <= set(pyogrio.list_layers(path)[:, 0])
+        return path.suffix.lower() == ".gpkg" and {"organs", "provenance"} <= set(
+            pyogrio.list_layers(gdal_path(path))[:, 0]
+        )
     except DataSourceError:
         return False
 

@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 import shapely
 from affine import Affine
-from rasterio import features
 
 from uavphen.results.grades import UNSEEN_COLOUR, Grades, class_colour, ramp
 from uavphen.results.raster import on_grid
@@ -80,8 +79,15 @@ class Maps:
         return np.column_stack(~self._to_map @ tuple(xy.T))
 
     def _burn(self, shapes: np.ndarray | list[shapely.Geometry]) -> np.ndarray:
-        numbered = [(shape, index) for index, shape in enumerate(shapes)]
-        return features.rasterize(numbered, self._shape, -1, transform=self._to_map, dtype="int32")
+        """The index of the last shape over each pixel, or -1."""
+        burnt = np.full(self._shape, -1, np.int32)
+        for index, shape in enumerate(shapes):
+            cv2.fillPoly(burnt, self._rings([shape]), index)
+        return burnt
+
+    def _rings(self, shapes: np.ndarray | list[shapely.Geometry]) -> list[np.ndarray]:
+        xy, ring = shapely.get_coordinates(shapely.get_rings(shapely.get_parts(shapes)), return_index=True)
+        return np.split(self._pixels(xy).clip(-1e4, 1e4).astype(np.int32), np.flatnonzero(np.diff(ring)) + 1)
 
     def _paint(self, index: np.ndarray, colours: np.ndarray, other: tuple[int, ...] = UNSEEN_COLOUR) -> np.ndarray:
         """Covered ground by its index into `colours`, where -1 is `other`; the rest of the field grey."""
@@ -89,10 +95,7 @@ class Maps:
         return palette.take(np.where(self._part == 1, index, self._part - 2), axis=0)
 
     def _finish(self, image: np.ndarray, shapes: np.ndarray | list[shapely.Geometry]) -> str:
-        rings = shapely.get_rings(shapely.get_parts([self._result.census.field, *shapes]))
-        xy, ring = shapely.get_coordinates(rings, return_index=True)
-        lines = np.split(self._pixels(xy).clip(-1e6, 1e6).astype(np.int32), np.flatnonzero(np.diff(ring)) + 1)
-        return data_url(cv2.polylines(image, lines, True, _INK), "png")
+        return data_url(cv2.polylines(image, self._rings([self._result.census.field, *shapes]), True, _INK), "png")
 
 
 def data_url(rgb: np.ndarray, kind: str) -> str:

@@ -45,8 +45,7 @@ def plan_looks(site: Site, ground: Ground, views: int, earlier: Looks | None = N
     points = site.surface.under(ground.points)
     points = points[site.surface.is_known(points)]
     usable = np.flatnonzero(site.usable)
-    regular = usable[np.abs(np.log(np.maximum(site.resolutions[usable] / site.resolution, 1e-9))) < 0.25]
-    regular = regular if len(regular) else usable
+    regular = _regular(site)
     footprint = site.resolution * np.median(site.cameras.sizes[regular].min(axis=1))
     radius = (_STAND_IN if views == 1 else _LEAST_BASELINE) * min(site.altitude, footprint)
     chosen = _thin(site, regular, radius, np.empty(0, int) if earlier is None else earlier.frames)
@@ -62,6 +61,15 @@ def plan_looks(site: Site, ground: Ground, views: int, earlier: Looks | None = N
     short = frames[:, -1] < 0
     frames[short] = _nearest_seeing(site, usable, points[short], points[short], views, 0.0)
     return _windows(site, points, frames, margin)
+
+
+def _regular(site: Site) -> np.ndarray:
+    """The survey's own frames: not its oblique passes, nor those taken on the way up or home."""
+    frames = site.upright
+    nadirs, resolutions = site.cameras.centres[frames, :2], site.resolutions[frames]
+    usual = np.median(resolutions[KDTree(nadirs).query(nadirs, range(1, min(len(frames), 41) + 1))[1]], axis=1)
+    is_regular = np.abs(resolutions - usual) <= 0.25 * usual
+    return frames[is_regular] if is_regular.any() else frames
 
 
 def _thin(site: Site, frames: np.ndarray, radius: float, first: np.ndarray) -> np.ndarray:
@@ -128,8 +136,11 @@ def _windows(site: Site, points: np.ndarray, frames: np.ndarray, margin: float) 
     windows, reach = np.empty((len(used), 4), int), np.empty((len(used), 4))
     for look, (frame, own) in enumerate(zip(used, np.split(point[order], starts[1:]), strict=False)):
         pixels = site.cameras.world_to_pixel(frame, points[own])
-        low = np.maximum(np.floor(pixels.min(axis=0) - margin), 0)
-        windows[look] = *low, *np.minimum(np.ceil(pixels.max(axis=0) + margin), site.cameras.sizes[frame])
+        rim = margin * np.clip(
+            site.resolution / site.resolutions[frame], 1, 4
+        )  # where the ground rises, it looks larger
+        low = np.maximum(np.floor(pixels.min(axis=0) - rim), 0)
+        windows[look] = *low, *np.minimum(np.ceil(pixels.max(axis=0) + rim), site.cameras.sizes[frame])
         reach[look] = _reach(site, frame, windows[look], points[own, 2])
     return Looks(site.cameras, used, windows, reach)
 

@@ -90,8 +90,7 @@ def _local_planes(places: np.ndarray, values: np.ndarray, at: np.ndarray, spacin
 
 
 def _frames_over(site: Site, places: np.ndarray) -> np.ndarray:
-    upright = np.flatnonzero(site.usable & (site.tilts <= site.tilt + 0.2))
-    return upright[KDTree(site.cameras.centres[upright, :2]).query(places)[1]]
+    return site.upright[KDTree(site.cameras.centres[site.upright, :2]).query(places)[1]]
 
 
 def _partners(site: Site, frame: int, count: int) -> np.ndarray:

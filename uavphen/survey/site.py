@@ -31,8 +31,7 @@ class Site:
 
     @cached_property
     def resolution(self) -> float:
-        """That of the frames which look down most steeply."""
-        return float(np.median(self.resolutions[self.usable & (self.tilts <= self.tilt + 0.2)]))
+        return float(np.median(self.resolutions[self.upright]))
 
     @cached_property
     def tilts(self) -> np.ndarray:
@@ -43,6 +42,11 @@ class Site:
     def tilt(self) -> float:
         """The tilt of the more upright frames, so that oblique passes in a nadir survey do not count."""
         return float(np.percentile(self.tilts[self.usable], 25))
+
+    @cached_property
+    def upright(self) -> np.ndarray:
+        """The indices of the usable frames that look down most steeply."""
+        return np.flatnonzero(self.usable & (self.tilts <= self.tilt + 0.2))
 
     def reach(self, degrees: float) -> float:
         """How far from under a camera the ground is seen at that much more than the survey's own tilt."""

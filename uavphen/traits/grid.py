@@ -8,7 +8,7 @@ from affine import Affine
 
 from uavphen.errors import InputError
 
-MAX_CELLS = 10_000_000
+MAX_CELLS = 5_000_000
 
 
 @dataclass(frozen=True)
