@@ -1,4 +1,4 @@
-"""`python benchmarks/run.py [accuracy] [scale] [pixels]` prints the tables of docs/accuracy.md and docs/speed.md."""
+"""`python benchmarks/run.py [accuracy] [scale] [pixels] [commands]` prints the tables of the docs."""
 
 import compileall
 import shutil
@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from commands import commands
 from harness import CHECKPOINT, Run, flight, ours, published, python
 
 import uavphen
@@ -87,7 +88,7 @@ def _row(name: str, run: Run) -> None:
 
 if __name__ == "__main__":
     compileall.compile_dir(Path(uavphen.__file__).parent, quiet=1)  # as an installed copy is
-    for benchmark in (accuracy, scale, pixels):
+    for benchmark in (accuracy, scale, pixels, commands):
         if benchmark.__name__ in (sys.argv[1:] or [benchmark.__name__]):
             benchmark()
             print()

@@ -15,6 +15,7 @@ from uavphen.detect.settings import ModelSettings, Slicing
 from uavphen.detect.slicing import SlicedDetector
 
 torch = pytest.importorskip("torch")
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning")
 
 
 def ours(model, rgb, confidence=0.25, **slicing):
@@ -119,6 +120,16 @@ def test_nor_does_it_through_an_export_that_stops_at_300_or_through_sahi(cotton,
     assert len(ours(capped, crowded, 0.1)) == pytest.approx(400, abs=4)
     through_sahi = AutoDetectionModel.from_pretrained("ultralytics", str(cotton[0]), device="cpu", image_size=640)
     assert len(ours(through_sahi, crowded)) == 400
+
+
+@pytest.mark.parametrize("options", [{}, {"imgsz": (512, 640)}, {"nms": False, "dynamic": True}])
+def test_stock_onnx_exports(cotton, options, tmp_path):
+    from ultralytics import YOLO
+
+    (tmp_path / "m.pt").write_bytes(cotton[0].read_bytes())
+    exported = YOLO(tmp_path / "m.pt").export(format="onnx", simplify=False, **options)
+    sure = ours("cotton-bolls", cotton[1][0], 0.7)
+    assert KDTree(ours(exported, cotton[1][0], 0.1).centres).query(sure.centres)[0].max() < 3
 
 
 def test_a_sahi_model_counts_a_flight(cotton, sample, tmp_path):

@@ -36,7 +36,7 @@ def new_user(tmp_path_factory):
 @pytest.fixture(scope="session")
 def visit(new_user, plugin_zip, sample, tmp_path_factory):
     """One visit to the real QGIS, as `in_qgis.py` tells it. Its screenshots stay in the folder that is returned."""
-    folder, home = tmp_path_factory.mktemp("visit"), Path(new_user["QGIS_CUSTOM_CONFIG_PATH"])
+    folder, home = tmp_path_factory.mktemp("a-cotton-trial", numbered=False), Path(new_user["QGIS_CUSTOM_CONFIG_PATH"])
     shutil.copytree(sample, folder / "flight")
     settings = home / "profiles" / "default" / "QGIS" / "QGIS3.ini"
     settings.parent.mkdir(parents=True)

@@ -23,7 +23,7 @@ class Detector(Protocol):
 
     @property
     def input_side(self) -> int | None:
-        """The side of the only square that the model takes, or None if it takes any size."""
+        """The side of the largest square that fits the model's only input, or None if it takes any size."""
 
     @property
     def provenance(self) -> dict[str, Any]:

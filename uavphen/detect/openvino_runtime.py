@@ -1,6 +1,7 @@
 """Run an ONNX model with OpenVINO."""
 
 import ast
+import re
 import sys
 import threading
 from pathlib import Path
@@ -42,7 +43,8 @@ class OpenVinoDetector:
             choices = ", ".join(name.lower() for name in core.available_devices)
             raise InputError(f"There is no device {settings.device} to run the model on. Choose from: {choices}.")
         network = _read(core, file.onnx)
-        self.classes, self._head, self.input_side = _describe(network, file.onnx)
+        self.classes, self._head, self._shape = _describe(network, file.onnx)
+        self.input_side = None if self._shape is None else min(self._shape)
         self._iou = settings.iou
         confidence = file.card.confidence if settings.confidence is None else settings.confidence
 
@@ -55,15 +57,19 @@ class OpenVinoDetector:
         options: dict[str, Any] = {"INFERENCE_PRECISION_HINT": precision}
         if device == "CPU":
             options |= {"NUM_STREAMS": cores(), "INFERENCE_NUM_THREADS": cores(), "ENABLE_CPU_PINNING": False}
-        self._compiled = core.compile_model(_taking_bytes(ov, network), device, options)
         self._requests = threading.local()
         self.provenance = file.provenance | {"confidence": confidence, "iou": settings.iou, "precision": precision}
-        # OpenVINO's Python binding can deadlock if two threads make a process's first inference at once.
-        with _first_use:
-            self.detect_tile(np.zeros((2 * STRIDE, 2 * STRIDE, 3), np.uint8))
+        try:
+            self._compiled = core.compile_model(_taking_bytes(ov, network), device, options)
+            # OpenVINO's Python binding can deadlock if two threads make a process's first inference at once.
+            with _first_use:
+                self.detect_tile(np.zeros((2 * STRIDE, 2 * STRIDE, 3), np.uint8))
+        except RuntimeError as error:
+            cause = str(error).strip().rpartition("\n")[2]
+            raise InputError(f"{file.onnx} does not run on {settings.device} ({cause}). Export it again.") from error
 
     def detect_tile(self, pixels: np.ndarray) -> TileBoxes:
-        height, width = (self.input_side or -(-side // STRIDE) * STRIDE for side in pixels.shape[:2])
+        height, width = self._shape or (-(-side // STRIDE) * STRIDE for side in pixels.shape[:2])
         if not hasattr(self._requests, "own"):
             self._requests.own = self._compiled.create_infer_request()
         output = self._requests.own.infer(padded(pixels, width, height)[None], share_inputs=True, share_outputs=True)
@@ -83,8 +89,8 @@ def _read(core: Any, path: Path) -> Any:
         raise InputError(f"{path} is not an ONNX model that can be read. Export it again as one file.") from error
 
 
-def _describe(network: Any, path: Path) -> tuple[dict[int, str], Head, int | None]:
-    """The classes, the head and any fixed input side, from the shapes and from Ultralytics' metadata."""
+def _describe(network: Any, path: Path) -> tuple[dict[int, str], Head, tuple[int, int] | None]:
+    """The classes, the head and any fixed height and width, from the shapes and from Ultralytics' metadata."""
 
     def metadata(key: str) -> str:
         return network.get_rt_info(["framework", key]).astype(str) if network.has_rt_info(["framework", key]) else ""
@@ -99,18 +105,22 @@ def _describe(network: Any, path: Path) -> tuple[dict[int, str], Head, int | Non
         classes = {int(key): str(name) for key, name in ast.literal_eval(metadata("names") or "{}").items()}
     except (ValueError, SyntaxError, AttributeError, TypeError) as error:
         raise InputError(f"{path} has class names that cannot be read. Export it again.") from error
-    side = None if inputs[2] is None or inputs[3] is None else min(inputs[2], inputs[3])
+    if inputs[0] not in (None, 1):
+        raise InputError(f"{path} takes only batches of {inputs[0]}. Export it with batch=1.")
+    shape = None if inputs[2] is None or inputs[3] is None else (inputs[2], inputs[3])
     if "RTDETR" in (metadata("head") + metadata("description")).upper().replace("-", ""):
         is_older = outputs[2] != 6 or (len(classes) == 2 and not metadata("head"))
-        head, side = Head.QUERY_SCORES if is_older else Head.QUERIES, side or ast.literal_eval(metadata("imgsz"))[0]
+        head = Head.QUERY_SCORES if is_older else Head.QUERIES
     elif outputs[2] == 6 or metadata("end2end") == "True":
         head = Head.TOP_BOXES
     elif (outputs[1] or 0) > (outputs[2] or np.inf):
         raise InputError(f"{path} has an output of shape {outputs}, which is unknown. Export it with Ultralytics.")
     else:
         head, classes = Head.ANCHORS, classes or {n: str(n) for n in range((outputs[1] or 5) - 4)}
-    network.reshape([1, 3, side or -1, side or -1])
-    return classes, head, side
+    if shape is None and head is not Head.ANCHORS:  # its top 300 need an input with that many places
+        shape = (int(next(iter(re.findall(r"\d+", metadata("imgsz"))), 640)),) * 2
+    network.reshape([1, 3, *(shape or (-1, -1))])
+    return classes, head, shape
 
 
 def _taking_bytes(ov: Any, network: Any) -> Any:
