@@ -1,5 +1,6 @@
 """Runs inside QGIS. A user installs the plugin, sets up the engine, counts and corrects. What they see is recorded."""
 
+import contextlib
 import csv
 import json
 import os
@@ -268,7 +269,7 @@ def first_boxes(dock):
 
 def toolbox(_):
     import processing
-    from qgis.core import QgsProcessingException
+    from qgis.core import QgsProcessingException, QgsProcessingFeedback
 
     parameters = {
         "SOURCE": str(FOLDER / "flight" / "flight.psx"),
@@ -278,10 +279,10 @@ def toolbox(_):
     results = processing.runAndLoadResults("uavphen:count", parameters)
     group = QgsProject.instance().layerTreeRoot().findGroup("toolbox")
     seen["toolbox"] = [results["COUNT"], [(node.name(), node.layer().renderer().type()) for node in group.children()]]
-    try:
-        processing.run("uavphen:count", parameters | {"OVERWRITE": True})
-    except QgsProcessingException as error:
-        seen["toolbox_on_an_open_file"] = str(error)
+    feedback = QgsProcessingFeedback()
+    with contextlib.suppress(QgsProcessingException):
+        processing.run("uavphen:count", parameters | {"OVERWRITE": True}, feedback=feedback)
+    seen["toolbox_on_an_open_file"] = feedback.textLog()
 
 
 def open_sample(dock):

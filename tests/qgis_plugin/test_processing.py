@@ -82,9 +82,7 @@ def test_count(counted):
 
 
 def test_a_result_is_not_replaced_unasked(process, counted):
-    assert "exists already" in process(
-        "run", "uavphen:count", succeeds=False, SOURCE="flight/flight.psx", OUTPUT=counted[1]
-    )
+    assert "exists already" in process("run", "uavphen:count", succeeds=False, SOURCE="flight", OUTPUT=counted[1])
 
 
 def test_count_on_an_orthomosaic(both, visit):

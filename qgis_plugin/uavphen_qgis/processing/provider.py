@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 from qgis.core import (
@@ -41,6 +42,13 @@ class Provider(QgsProcessingProvider):
             self.addAlgorithm(Algorithm(recipe))
 
 
+class _FileOrFolder(QgsProcessingParameterFile):
+    def checkValueIsAcceptable(self, value: Any, context: Any = None) -> bool:
+        return (isinstance(value, str) and value != "" and Path(value).is_dir()) or super().checkValueIsAcceptable(
+            value, context
+        )
+
+
 def _number(name: str, title: str, default: float | None = None, whole: bool = False, required: bool = False) -> Any:
     kind = QgsProcessingParameterNumber.Type.Integer if whole else QgsProcessingParameterNumber.Type.Double
     return QgsProcessingParameterNumber(name, title, kind, default, default is None and not required, minValue=0)
@@ -66,9 +74,7 @@ def _advanced(*parameters: Any) -> list[Any]:
 
 def _project() -> list[Any]:
     return [
-        QgsProcessingParameterFile(
-            "SOURCE", tr("Project (Metashape .psx or XML, Pix4D .p4d, ODM reconstruction.json)")
-        ),
+        _FileOrFolder("SOURCE", tr("Project (Metashape .psx or XML, Pix4D .p4d, ODM reconstruction.json)")),
         QgsProcessingParameterRasterLayer("DSM", tr("DSM, if it does not lie with the project"), optional=True),
         _folder("IMAGES", tr("Folder of the frames, if they have moved")),
         *_advanced(QgsProcessingParameterString("CHUNK", tr("Metashape chunk"), optional=True)),
@@ -100,7 +106,7 @@ def _count() -> Recipe:
             *_advanced(
                 _number("VIEWS", tr("Views of each spot (default: 4 with plots, else 1)"), whole=True),
                 QgsProcessingParameterRasterLayer("DTM", tr("Terrain model, for heights above ground"), optional=True),
-                QgsProcessingParameterFile(
+                _FileOrFolder(
                     "DETECTIONS",
                     tr("Boxes made elsewhere, instead of the detector (COCO file or YOLO folder)"),
                     optional=True,
