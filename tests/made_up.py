@@ -107,7 +107,9 @@ class MadeUp:
         return self.folder / name
 
     def write_layer(self, name, shapes, /, crs=UTM, **columns):
-        gpd.GeoDataFrame(columns, geometry=shapes, crs=UTM).to_crs(crs).to_file(self.folder / name)
+        gpd.GeoDataFrame(columns, geometry=shapes, crs=UTM).to_crs(crs).to_file(
+            self.folder / name, driver="KML" if name.endswith(".kml") else None
+        )
         return self.folder / name
 
     def count(self, source=None, **options):

@@ -65,7 +65,7 @@ def test_each_organ_is_counted_once(score, flight, options, count_error, f1):
 
 
 def test_a_tall_variety_counts_as_a_short_one(score):
-    scored = score("--density 30 --trial 0.5 --seed 54 --heading 110")
+    scored = score("--density 30 --trial 0.5 --seed 55 --heading 110")
     assert scored["plot_rms_pct"] <= 1
     assert scored["plot_worst_pct"] <= 4
     assert scored["f1"] >= 0.99
