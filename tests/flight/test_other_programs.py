@@ -64,6 +64,15 @@ def test_pix4d_with_spaces_in_names_and_its_crs_from_the_dsm(made_up):
     made_up.assert_exact(made_up.count(project))
 
 
+def test_frames_beside_a_pix4d_project_are_found_from_the_folder_around_both(made_up):
+    project, survey = as_pix4d(made_up), made_up.folder / "survey"
+    (survey / "photos").mkdir(parents=True)
+    project.rename(survey / project.name)
+    Image.new("RGB", (WIDTH, HEIGHT)).save(survey / "photos" / "DJI_0001.JPG")
+    assert uavphen.inspect(survey)["images_found"] == 1
+    assert uavphen.inspect(survey / project.name)["images_found"] == 0  # what lies beside it may be another flight's
+
+
 def test_pix4d_without_any_crs_asks_for_one(made_up):
     project = as_pix4d(made_up)
     with pytest.raises(InputError, match=r"names no CRS.*--crs"):

@@ -1,10 +1,13 @@
-"""Accuracy against the independent simulator in ../shared."""
+"""Accuracy against the independent simulator, and under the real flight paths, in ../shared."""
 
 import json
 import subprocess
 import sys
 
+import geopandas as gpd
+import numpy as np
 import pytest
+import shapely
 
 import uavphen
 
@@ -69,3 +72,33 @@ def test_a_tall_variety_counts_as_a_short_one(score):
     assert scored["plot_rms_pct"] <= 1
     assert scored["plot_worst_pct"] <= 4
     assert scored["f1"] >= 0.99
+
+
+@pytest.mark.parametrize(
+    ("name", "altitude"),
+    [("metashape-1.7-wheat", 34), ("metashape-2.0-export", 120), ("odm-shots", 30), ("pix4d-with-plots", 15)],
+)
+@pytest.mark.parametrize("views", [1, 4])
+def test_made_up_organs_under_real_flight_paths(projects, tmp_path, name, altitude, views):
+    """Real paths turn, hover, climb and tilt as no simulator's does."""
+    flight, rng = uavphen.open_flight(projects / name, crs="EPSG:32654"), np.random.default_rng(0)
+    cameras, crs = flight.cameras, flight.georeference.result_crs()
+    middle = np.median(cameras.centres[flight.usable & (cameras.axes[:, 2] < -0.95)], axis=0) - [0, 0, altitude]
+    organs = middle + np.column_stack([rng.uniform(-1.5, 1.5, (20_000, 2)), rng.normal(0, 0.003, 20_000)]) * altitude
+    for frame in np.flatnonzero(flight.usable):
+        pixels = cameras.world_to_pixel(frame, organs)
+        pixels = pixels[cameras.inside(frame, pixels)]
+        path = tmp_path / "boxes" / f"{flight.names[frame]}.txt"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        shares = (pixels + rng.normal(0, 0.7, pixels.shape)) / cameras.sizes[frame]
+        path.write_text("".join(f"0 {u:.6f} {v:.6f} 0.002 0.002\n" for u, v in shares.tolist()))
+    truth = gpd.GeoSeries(shapely.points(flight.georeference.world_to_map(organs, crs)), crs=crs)
+    field = gpd.GeoSeries(
+        [shapely.Point(flight.georeference.world_to_map(middle[None], crs)[0, :2]).buffer(0.6 * altitude)], crs=crs
+    )
+    options = {"detections": tmp_path / "boxes", "altitude": 1.05 * altitude, "views": views, "boundary": field}
+    result = uavphen.count(flight, tmp_path / "out.gpkg", **options)
+    assert result.covered_m2 == pytest.approx(field.area[0], rel=0.001)
+    summary = uavphen.compare(result, truth, radius=0.003 * altitude).summary
+    assert abs(summary["count_error"]) < 0.003
+    assert summary["f1"] > 0.98

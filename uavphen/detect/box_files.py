@@ -22,7 +22,7 @@ class YoloFolder:
 
     def __init__(self, folder: Path) -> None:
         self._files = [path for path in files_under(folder, {".txt"}) if path.name.lower() != "classes.txt"]
-        self.names = [str(path.absolute()) for path in self._files]
+        self.names = [without_suffix(str(path.absolute())) for path in self._files]  # A.JPG.txt is of A.JPG too
         self.classes = class_names(folder)
 
     def read(self, index: int, size: np.ndarray) -> Boxes:

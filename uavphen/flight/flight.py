@@ -34,6 +34,7 @@ class Flight:
     date: str | None = None
     has_scale: bool = True
     notes: tuple[str, ...] = ()
+    outer_folder: Path | None = None  # a folder around `folder` that the user named, where frames may lie too
 
     def __post_init__(self) -> None:
         if not self.cameras.aligned.any():

@@ -57,7 +57,7 @@ def read_metashape(path: Path, chunk_name: str | None = None) -> Flight:
     dates = [item.attrib["value"] for item in frame.iterfind(".//property[@name='Exif/DateTimeOriginal']")]
     return Flight(
         path=path,
-        folder=path.parent,
+        folder=path.absolute().parent,
         program="Metashape",
         labels=[camera.get("label") or camera.attrib["id"] for camera in elements],
         photos=_photos(chunk.xml, elements, frame, frame_folder),

@@ -19,7 +19,7 @@ def find_photos(flight: Flight, images: Path | None = None) -> list[Path | None]
             return recorded if all(recorded) else _fill(recorded, flight, sorted(folders))
     elif not images.is_dir():
         raise InputError(f"{images} is not a folder. Give the folder of the flight's frames with --images.")
-    folder = (images or flight.folder).absolute()
+    folder = (images or flight.outer_folder or flight.folder).absolute()
     files = files_under(folder, IMAGE_SUFFIXES)
     files = [file for file in files if not _DERIVED_FOLDERS & set(file.relative_to(folder).parts)]
     return [None if index is None else files[index] for index in pair_up(flight.photos, files)]

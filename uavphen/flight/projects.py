@@ -47,7 +47,11 @@ def open_flight(source: Any, *, chunk: str | None = None, crs: Any = None) -> Fl
         return replace(flight, photos=photos).assuming(parse_crs(crs))
     if is_easyidp(source, "Pix4D"):
         return read_easyidp_pix4d(source).assuming(parse_crs(crs))
-    flight = source if isinstance(source, Flight) else _read(_project_file(Path(source)), chunk)
+    if isinstance(source, Flight):
+        return source.assuming(parse_crs(crs))
+    flight, named = _read(_project_file(Path(source)), chunk), Path(source).absolute()
+    if named in flight.folder.absolute().parents:
+        flight = replace(flight, outer_folder=named)
     return flight.assuming(parse_crs(crs))
 
 

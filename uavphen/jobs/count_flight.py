@@ -2,7 +2,7 @@
 
 from concurrent.futures import Future
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,30 +21,16 @@ from uavphen.jobs.box_sources import BoxSource, DetectedBoxes, GivenBoxes
 from uavphen.jobs.field import Field, FieldFiles, surroundings
 from uavphen.jobs.frames import first_date, with_photos
 from uavphen.jobs.options import CountOptions
-from uavphen.jobs.store import Seen
 from uavphen.jobs.surface import find_footing, terrain_under
+from uavphen.jobs.surveying import Survey, run_survey
 from uavphen.progress import Progress
-from uavphen.survey.fuse import Fusion, fuse
-from uavphen.survey.ground import Ground, outline, outlines
-from uavphen.survey.looks import Looks
-from uavphen.survey.plan import ground_of, plan_looks, well_covered
-from uavphen.survey.site import Site
+from uavphen.survey.ground import outline, outlines
+from uavphen.survey.plan import ground_of, well_covered
 from uavphen.traits.census import Census, all_classes, organ_tables
 from uavphen.traits.grid import Grid
 
 if TYPE_CHECKING:
     from uavphen.detect.slicing import SlicedDetector
-
-
-@dataclass(frozen=True)
-class _Survey:
-    site: Site  # on the surface that the organs showed
-    ground: Ground
-    looks: Looks
-    seen: dict[int, Seen]
-    damaged: dict[int, str]
-    fusion: Fusion
-    owners: np.ndarray  # the look that answers for each of the ground's cells, or -1
 
 
 def count_flight(
@@ -63,7 +49,7 @@ def count_flight(
         ground = ground_of(
             footing.site, shapely.transform(shape, lambda xy: flight.georeference.plan_to_world(xy, crs))
         )
-        survey = _survey(footing.site, ground, options.view_count, boxes, field.name, progress)
+        survey = run_survey(footing.site, ground, options.view_count, boxes, field.name, progress)
     fusion = survey.fusion
     if footing.is_doubtful and fusion.agreed is False:
         raise InputError(
@@ -85,11 +71,14 @@ def count_flight(
 
     lifts = inside[:, 2] - footing.given.height(inside)
     provenance = {
-        "inputs": {"project": flight.path.absolute(), "chunk": flight.chunk, "dsm": dsm and dsm.path.absolute()},
-        "flight_date": flight.date or first_date(boxes.photos),
-        "settings": {
-            "project_crs": flight.crs and (flight.crs.to_string() if flight.crs.to_authority() else flight.crs.to_wkt())
+        "inputs": {
+            "project": flight.path.absolute(),
+            "chunk": flight.chunk,
+            "images": flight.outer_folder,
+            "dsm": dsm and dsm.path.absolute(),
         },
+        "flight_date": flight.date or first_date(boxes.photos),
+        "settings": {"project_crs": flight.crs and flight.crs.to_string()},
         "model": boxes.provenance,
         "surface": "the DSM" if dsm else "the given altitude",
         "height_above_surface_m": round(float(np.median(lifts)), 3) if len(lifts) else None,
@@ -131,39 +120,6 @@ def _box_source(
     return flight, DetectedBoxes(flight, photos, options, detector, output)
 
 
-def _survey(site: Site, ground: Ground, views: int, boxes: BoxSource, field_name: str, progress: Progress) -> _Survey:
-    """Look and fuse. Plan again without damaged frames, and once more if the crop stood too high for the windows."""
-    damaged: dict[int, str] = {}
-    looks, may_replan = None, True
-    while True:
-        progress("Planning", 0, 1)
-        looks = plan_looks(site, ground, views, looks)
-        progress("Planning", 1, 1)
-        planned = _owners(site, ground, looks) >= 0
-        if not planned.any():
-            raise InputError(f"{field_name} is seen by no frame, or lies off the DSM. Check that it is this flight's.")
-        seen, failures = boxes.look(looks, progress)
-        if failures:
-            damaged |= failures
-            site = replace(site, usable=site.usable & ~np.isin(np.arange(len(site.usable)), list(failures)))
-            if not site.usable.any():
-                raise InputError(next(iter(damaged.values())))
-            continue
-        fusion = fuse(site, looks, [seen[frame].boxes for frame in looks.frames], views, progress)
-        site = replace(site, surface=fusion.surface)
-        owners = _owners(site, ground, looks)
-        inner = ground.wholly(ground.wholly(planned)) if not planned.all() else planned
-        if not (may_replan and (inner & (owners < 0)).any()):
-            return _Survey(site, ground, looks, seen, damaged, fusion, owners)
-        may_replan = False
-
-
-def _owners(site: Site, ground: Ground, looks: Looks) -> np.ndarray:
-    points = site.surface.under(ground.points)
-    owners = np.where(site.surface.is_known(points), looks.best(points, 1)[:, 0], -1)
-    return np.where(ground.wholly(owners >= 0), owners, -1)
-
-
 def _on_map(flight: Flight, crs: CRS, shapes: Any) -> Any:
     return shapely.transform(shapes, lambda xy: flight.georeference.plan_to_map(xy, crs))
 
@@ -174,7 +130,7 @@ def _clipped(shape: shapely.Geometry, field: shapely.Geometry) -> shapely.Geomet
 
 
 def _frames_layer(
-    flight: Flight, crs: CRS, survey: _Survey, boxes: BoxSource, field: shapely.Geometry
+    flight: Flight, crs: CRS, survey: Survey, boxes: BoxSource, field: shapely.Geometry
 ) -> gpd.GeoDataFrame:
     shares = outlines(survey.ground.raster(survey.owners, -1), survey.ground.to_world)
     frames = survey.looks.frames[list(shares)]
@@ -196,7 +152,7 @@ def _frames_layer(
     return gpd.GeoDataFrame(columns, geometry=shapes, crs=crs)[shapely.area(shapes) > 0].reset_index(drop=True)
 
 
-def _frame_notes(flight: Flight, boxes: BoxSource, survey: _Survey) -> list[str]:
+def _frame_notes(flight: Flight, boxes: BoxSource, survey: Survey) -> list[str]:
     def named(frames: Any) -> str:
         return some_of([flight.names[frame] for frame in frames])
 

@@ -3,31 +3,28 @@
 import re
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import shapely
 from PIL import Image
 from scipy.spatial import KDTree
 
 from uavphen.detect.images import read_image
 from uavphen.errors import InputError, some_of
-from uavphen.flight.areas import NoFeaturesError, name_of, place, read_features
-from uavphen.flight.crs import describe, height_unit, parse_crs
+from uavphen.flight.areas import name_of, read_features
+from uavphen.flight.crs import describe
 from uavphen.flight.flight import Flight
 from uavphen.flight.projects import open_flight
-from uavphen.jobs.field import surroundings
 from uavphen.jobs.frames import check_frame_size, with_photos
+from uavphen.jobs.places import layer_vertices, table_vertices
 from uavphen.jobs.threads import cancelling_threads
-from uavphen.jobs.to_map import check_datum, with_dsm
 from uavphen.outputs import check_targets, staged
 from uavphen.paths import PathLike, without_suffix
 from uavphen.progress import Progress, silent
 from uavphen.survey.groups import group_ranks
-from uavphen.tables import TABLE_SUFFIXES, as_table, numbers, write_csv
+from uavphen.tables import TABLE_SUFFIXES, write_csv
 from uavphen.traits.zones import plot_ids, unclashed
 
 
@@ -61,7 +58,7 @@ def to_frames(
         if isinstance(places, str | Path)
         else type(places) is pd.DataFrame
     )
-    flight, vertices = _from_table(flight, places, crs, dsm) if is_table else _from_layer(flight, places, dsm)
+    flight, vertices = table_vertices(flight, places, crs, dsm) if is_table else layer_vertices(flight, places, dsm)
     has_polygons = "part" in vertices
     seen = _in_frames(flight, vertices, best or (1 if has_polygons else None))
     if has_polygons:
@@ -94,72 +91,6 @@ def back2raw(project: Any, roi: Any, *, best: int = sys.maxsize, **options: Any)
     for (name, frame), rows in table[table["whole"]].groupby(["id", "frame"], sort=False):
         outlines[name][without_suffix(frame)] = rows[["u", "v"]].to_numpy()
     return outlines
-
-
-def _from_table(flight: Flight, source: Any, crs: Any, dsm: PathLike | None) -> tuple[Flight, pd.DataFrame]:
-    table, name = as_table(source, ["x", "y"], ["id", "z"])
-    if "z" in table and dsm is None:
-        points = flight.georeference.map_to_world(numbers(table, ["x", "y", "z"], name), parse_crs(crs))
-    else:
-        flight, model = with_dsm(flight, dsm)
-        check_datum(flight, model)
-        xy = flight.georeference.plan_to_world(numbers(table, ["x", "y"], name), parse_crs(crs))
-        points = model.under(flight, xy)
-        flight = replace(flight, notes=(*flight.notes, f"Heights were taken from {model.path}."))
-    return flight, _vertices(table["id"].to_numpy(), np.arange(len(table)), points)
-
-
-def _from_layer(flight: Flight, source: Any, dsm: PathLike | None) -> tuple[Flight, pd.DataFrame]:
-    try:
-        layer, has_polygons = read_features(source), True
-    except NoFeaturesError:
-        layer, has_polygons = read_features(source, "Point"), False
-    heights = shapely.get_coordinates(layer.geometry.to_numpy(), include_z=True)[:, 2]
-    has_heights = dsm is None and np.isfinite(heights).all() and heights.any()  # KML has zeros for "on the ground"
-    flight, model = (flight, None) if has_heights else with_dsm(flight, dsm)
-    own_crs = parse_crs(layer.crs, name_of(source))
-    flight = flight.assuming(own_crs)
-    crs = flight.georeference.result_crs(own_crs, flight.crs)
-    shapes = place(layer, name_of(source), crs, surroundings(flight, crs), [flight.crs]).features.geometry.to_numpy()
-
-    parts, feature = shapely.get_parts(shapes, return_index=True)
-    xy, part = shapely.get_coordinates(parts, return_index=True)
-    if model is None:
-        points = flight.georeference.map_to_world(
-            np.column_stack([xy, heights * height_unit(own_crs or flight.crs)]), crs
-        )
-    else:
-        check_datum(flight, model)
-        xy = flight.georeference.plan_to_world(xy, crs)
-        if has_polygons:  # at the height of the plot's canopy, not of the alley along its edge
-            inner = flight.georeference.plan_to_world(_inner_points(shapes).reshape(-1, 2), crs)
-            levels = pd.DataFrame(model.under(flight, inner)[:, 2].reshape(len(shapes), -1)).median(axis=1).to_numpy()
-            points = np.column_stack([xy, levels[feature[part]]])
-        else:
-            points = model.under(flight, xy)
-    vertices = _vertices(plot_ids(layer), feature[part], points)
-    if not has_polygons:
-        return flight, vertices
-    is_outer = (
-        group_ranks(part, np.arange(len(part))) < shapely.get_num_coordinates(shapely.get_exterior_ring(parts))[part]
-    )
-    return flight, vertices.assign(part=group_ranks(feature, np.arange(len(feature)))[part] + 1)[is_outer]
-
-
-def _inner_points(polygons: np.ndarray) -> np.ndarray:
-    """(polygons, 49, 2) on a grid over each, with those outside it moved to one that is inside."""
-    bounds, shares = shapely.bounds(polygons), (np.indices((7, 7)).reshape(2, -1).T + 0.5) / 7
-    grid = bounds[:, None, :2] + shares * (bounds[:, None, 2:] - bounds[:, None, :2])
-    is_inside = shapely.contains_xy(polygons[:, None], grid[..., 0], grid[..., 1])
-    grid[~is_inside] = np.nan
-    grid[:, 0] = shapely.get_coordinates(shapely.point_on_surface(polygons))
-    return grid
-
-
-def _vertices(ids: np.ndarray, feature: np.ndarray, points: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame(
-        {"id": ids[feature], "feature": feature, "x": points[:, 0], "y": points[:, 1], "z": points[:, 2]}
-    )
 
 
 def _in_frames(flight: Flight, vertices: pd.DataFrame, best: int | None) -> pd.DataFrame:

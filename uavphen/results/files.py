@@ -11,7 +11,7 @@ import pandas as pd
 import shapely
 
 from uavphen.errors import OutputError
-from uavphen.flight.areas import gdal_path
+from uavphen.flight.vector_files import gdal_path
 from uavphen.outputs import check_targets, staged
 from uavphen.paths import PathLike
 from uavphen.progress import Progress

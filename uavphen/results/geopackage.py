@@ -15,7 +15,7 @@ import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from uavphen.errors import InputError
-from uavphen.flight.areas import gdal_path
+from uavphen.flight.vector_files import gdal_path
 from uavphen.paths import PathLike
 from uavphen.results.result import Result
 from uavphen.results.styles import layer_styles
