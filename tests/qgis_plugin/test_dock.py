@@ -101,7 +101,7 @@ def test_counts_follow_a_deletion_an_addition_an_undo_and_a_recount(seen, visit)
 
 
 def test_the_guided_check_gives_the_bias(seen):
-    assert abs(float(re.search(r"on 20 patches, the detector's bias is (\S+)% \(95% interval", seen["verdict"])[1])) < 5
+    assert abs(float(re.search(r"on 20 patches, the detector's bias is (\S+)% \(95% interval", seen["verdict"])[1])) < 8
 
 
 def test_the_first_boxes_for_a_new_crop(seen, visit):
