@@ -28,6 +28,12 @@ def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
     return sorted(found)
 
 
+def split_layer(source: PathLike) -> tuple[Path, str | None]:
+    """`FILE|layername=NAME`, as QGIS names a layer, into the file and any layer's name."""
+    path, _, layer = os.fspath(source).partition("|layername=")
+    return Path(path), layer or None
+
+
 def split_name(path: PathLike) -> tuple[list[str], str]:
     """A path from any system as its parts, innermost first and in one letter case, and its suffix."""
     parts = unicodedata.normalize("NFC", os.fspath(path)).casefold().replace("\\", "/").split("/")[::-1]

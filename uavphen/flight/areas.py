@@ -14,6 +14,7 @@ from uavphen.errors import InputError
 from uavphen.flight.crs import LOCAL, WGS84, Reprojection, describe, parse_crs
 from uavphen.flight.easyidp_bridge import is_easyidp
 from uavphen.flight.vector_files import read_vector_file
+from uavphen.paths import split_layer
 
 
 class NoFeaturesError(InputError):
@@ -39,8 +40,7 @@ def read_features(source: Any, kind: str = "Polygon") -> gpd.GeoDataFrame:
     elif isinstance(source, gpd.GeoDataFrame | gpd.GeoSeries):
         table = gpd.GeoDataFrame(source.to_frame("geometry") if isinstance(source, gpd.GeoSeries) else source).copy()
     else:
-        path, _, layer = str(source).partition("|layername=")
-        table = read_vector_file(Path(path), layer or None, kind)
+        table = read_vector_file(*split_layer(str(source)), kind)
     table = table if table.geometry.name == "geometry" else table.rename_geometry("geometry")
     if not np.isfinite(shapely.get_coordinates(table.geometry.to_numpy())).all():
         raise InputError(f"{name_of(source)} has coordinates that are not numbers. Remove those features.")
@@ -109,6 +109,11 @@ def _polygons(shapes: np.ndarray) -> np.ndarray:
     invalid = ~shapely.is_valid(shapes)
     shapes[invalid] = shapely.make_valid(shapes[invalid], method="structure", keep_collapsed=False)
     return only_polygons(shapes)
+
+
+def clipped(covered: shapely.Geometry, field: shapely.Geometry) -> shapely.Geometry:
+    """The part of the field that is covered: the field itself, to the last digit, if all of it is."""
+    return field if covered.covers(field) else only_polygons(np.array([covered & field]))[0]
 
 
 def only_polygons(shapes: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import rasterio
+import shapely
 from rasterio.enums import ColorInterp, Resampling
 from rasterio.windows import Window
 
@@ -53,6 +54,10 @@ class Orthomosaic:
         stretch = steps / self.resolution if abs(steps[0] / steps[1] - 1) > 0.02 else 1
         self.size = np.round(2 * middle * stretch).astype(int)
         self._stretch, self._shift = self.size / (2 * middle), np.array(shift, float)
+
+    @property
+    def extent(self) -> shapely.Polygon:
+        return shapely.transform(shapely.box(0, 0, *self.size), self.to_map)
 
     @property
     def row_bytes(self) -> int:

@@ -8,6 +8,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from uavphen import __version__
 from uavphen.errors import InputError
 from uavphen.jobs.options import CountOptions
@@ -51,6 +53,7 @@ def count(source: Any, output: PathLike, *, progress: Progress = silent, **optio
             census, field = count_orthomosaic(Path(source), path, asked, detector.result(), progress)
         else:
             census, field = count_flight(flight, path, asked, detector, progress)
+    # The edits are read again, since someone may have made more during the count.
     census = carried_over(
         replace(census, provenance=_provenance(census, asked)), earlier_edits(path, origin, asked.shift)
     )
@@ -107,7 +110,7 @@ def _size_notes(census: "Census", options: CountOptions) -> list[str]:
     if not suits or len(boxes) < 20:
         return []
     sides = boxes[["u_max", "v_max"]].to_numpy() - boxes[["u_min", "v_min"]].to_numpy()
-    usual = sorted(sides.max(axis=1))[len(sides) // 2] * options.slicing.scale
+    usual = np.sort(sides.max(axis=1))[len(sides) // 2] * options.slicing.scale
     if suits[0] <= usual <= suits[1]:
         return []
     return [

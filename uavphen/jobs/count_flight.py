@@ -12,7 +12,7 @@ import shapely
 from pyproj import CRS
 
 from uavphen.errors import InputError, some_of
-from uavphen.flight.areas import only_polygons
+from uavphen.flight.areas import clipped, only_polygons
 from uavphen.flight.crs import describe, horizontal, parse_crs
 from uavphen.flight.dsm import Dsm
 from uavphen.flight.flight import Flight
@@ -58,7 +58,7 @@ def count_flight(
             "is given, add --trust-surface."
         )
 
-    covered = _clipped(_on_map(flight, crs, outline(ground.raster(survey.owners >= 0, False), ground.to_world)), shape)
+    covered = clipped(_on_map(flight, crs, outline(ground.raster(survey.owners >= 0, False), ground.to_world)), shape)
     points = flight.georeference.world_to_map(fusion.points, crs)
     shapely.prepare(covered)
     keep = shapely.contains_xy(covered, *points[:, :2].T)
@@ -121,12 +121,9 @@ def _box_source(
 
 
 def _on_map(flight: Flight, crs: CRS, shapes: Any) -> Any:
-    return shapely.transform(shapes, lambda xy: flight.georeference.plan_to_map(xy, crs))
-
-
-def _clipped(shape: shapely.Geometry, field: shapely.Geometry) -> shapely.Geometry:
-    shape = shapely.make_valid(shape, method="structure")
-    return field if shape.covers(field) else only_polygons(np.array([shape.intersection(field)]))[0]
+    """Valid, though outlines of cells may touch themselves at a corner."""
+    moved = shapely.transform(shapes, lambda xy: flight.georeference.plan_to_map(xy, crs))
+    return shapely.make_valid(moved, method="structure")
 
 
 def _frames_layer(
@@ -134,7 +131,7 @@ def _frames_layer(
 ) -> gpd.GeoDataFrame:
     shares = outlines(survey.ground.raster(survey.owners, -1), survey.ground.to_world)
     frames = survey.looks.frames[list(shares)]
-    shapes = shapely.make_valid(_on_map(flight, crs, np.array(list(shares.values()))), method="structure")
+    shapes = _on_map(flight, crs, np.array(list(shares.values())))
     shapely.prepare(field)
     cut = ~shapely.covers(field, shapes)
     shapes[cut] = only_polygons(shapely.intersection(shapes[cut], field))

@@ -15,7 +15,7 @@ from uavphen.detect.detector import PAD_GREY
 from uavphen.detect.images import sharpness, to_bytes, white_level
 from uavphen.detect.slicing import lay_out, slice_cores
 from uavphen.errors import InputError
-from uavphen.flight.areas import only_polygons
+from uavphen.flight.areas import clipped, only_polygons
 from uavphen.flight.orthomosaic import Orthomosaic
 from uavphen.flight.rasters import CACHE_BYTES, open_raster
 from uavphen.jobs.field import Field, FieldFiles
@@ -39,7 +39,7 @@ _LEAST_HOLE_PX = 64  # smaller patches of nodata are just very dark or very brig
 def count_orthomosaic(
     path: Path, output: Path, options: CountOptions, detector: "SlicedDetector", progress: Progress
 ) -> tuple[Census, Field]:
-    if options.view_count > 1 and options.views:
+    if (options.views or 1) > 1:
         raise InputError(f"--views is for a flight's raw frames, and {path} is an orthomosaic. Leave it out.")
     unused = [
         f"--{name}" for name in ("dsm", "altitude", "dtm", "images", "chunk", "scheduler") if getattr(options, name)
@@ -47,7 +47,7 @@ def count_orthomosaic(
     files = FieldFiles(options.boundary, options.plots)
     with open_raster(path) as raster, closing(Store(output, detector.provenance)) as store:
         mosaic = Orthomosaic(raster, options.crs, options.shift)
-        extent = shapely.transform(shapely.box(0, 0, *mosaic.size), mosaic.to_map)
+        extent = mosaic.extent
         field = files.placed(mosaic.crs, extent, [mosaic.own_crs])
         Grid.over(field.shape or extent, options.cell)  # refuse too many cells before the long work
         windows = _windows(mosaic, options)
@@ -64,7 +64,7 @@ def count_orthomosaic(
         shares, xy = shapely.transform(shares, mosaic.to_map), mosaic.to_map(boxes.centres)
     if field.shape is not None:
         shares = only_polygons(shapely.intersection(shares, field.shape))
-        covered = field.shape if covered.covers(field.shape) else only_polygons(np.array([covered & field.shape]))[0]
+        covered = clipped(covered, field.shape)
     if covered.area == 0:
         raise InputError(
             f"{path} has no pixels in {field.name.replace('The field', 'it')}. Check that they belong together."

@@ -47,17 +47,16 @@ class Imagery:
 
     def frame_over(self, xy: np.ndarray) -> pd.Series:
         """The row of `frames` that answered for a place."""
-        frames, place = self._census.frames, shapely.Point(xy)
-        if self._census.covered.distance(place) > 0.05:
+        if self._census.covered.distance(shapely.Point(xy)) > 0.05:
             raise InputError("That place lies outside the ground that was counted. Choose one inside it.")
-        return frames.iloc[frames.sindex.nearest(place)[1, 0]]
+        return self._nearest_frame(xy)
 
     def on_canopy(self, xy: np.ndarray) -> np.ndarray:
         """The point (x, y, z) at the height of the organs around a place or, without any, of the surface."""
         if self._tree.n:
             near = self._tree.query(xy, range(1, min(self._tree.n, 9) + 1))[1]
             return np.append(xy, np.median(self._points[near, 2]))
-        frame = self._census.frames.iloc[self._census.frames.sindex.nearest(shapely.Point(xy))[1, 0]]
+        frame = self._nearest_frame(xy)
         return np.append(xy, np.nan_to_num(frame["camera_z"] - frame["altitude_m"]))
 
     def to_pixels(self, frame: str, points: np.ndarray) -> np.ndarray:
@@ -116,6 +115,10 @@ class Imagery:
         )
         inside = ((boxes.centres >= 0) & (boxes.centres < len(patch.pixels))).all(axis=1)
         return organs["id"].to_numpy()[inside], boxes[inside]
+
+    def _nearest_frame(self, xy: np.ndarray) -> pd.Series:
+        frames = self._census.frames
+        return frames.iloc[frames.sindex.nearest(shapely.Point(xy))[1, 0]]
 
     def _index(self, frame: str) -> int:
         return int(self._flight.frame_indices([frame])[0])

@@ -6,6 +6,7 @@ from typing import Any
 
 from uavphen.detect.settings import ModelSettings, Slicing, require_between
 from uavphen.errors import InputError
+from uavphen.paths import split_layer
 
 MAX_VIEWS = 12
 
@@ -67,9 +68,7 @@ class CountOptions:
     def input_files(self) -> dict[str, Path]:
         given = {name: getattr(self, name) for name in ("detections", "dsm", "dtm", "images", "boundary", "plots")}
         return {
-            name: Path(str(value).partition("|layername=")[0]).absolute()
-            for name, value in given.items()
-            if isinstance(value, str | Path)
+            name: split_layer(value)[0].absolute() for name, value in given.items() if isinstance(value, str | Path)
         }
 
 

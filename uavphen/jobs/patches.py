@@ -42,13 +42,13 @@ def preview(
     Patch 0 is from the middle of the field. Other numbers are other places.
     """
     check_targets([Path(output)], overwrite)
-    files, rng = FieldFiles(boundary, None), np.random.default_rng(patch)
+    files = FieldFiles(boundary, None)
     if is_orthomosaic(source):
         with open_raster(Path(source)) as raster:
             mosaic = Orthomosaic(raster)
-            extent = shapely.transform(shapely.box(0, 0, *mosaic.size), mosaic.to_map)
+            extent = mosaic.extent
             field = (files.placed(mosaic.crs, extent, [mosaic.own_crs]).shape or extent) & extent
-            place = random_points(field, 1, rng) if patch else shapely.get_coordinates(field.point_on_surface())
+            place = _place_in(field, patch)
             name, photo, centre = Path(source).name, Path(source), mosaic.to_pixels(place)[0]
     else:
         flight, photos = with_photos(open_flight(source, chunk=chunk).assuming(*files.declared_crs), images)
@@ -59,7 +59,7 @@ def preview(
         nadirs = flight.georeference.plan_to_map(flight.cameras.centres[list(found), :2], crs)
         field = files.placed(crs, surroundings(flight, crs), [flight.crs]).shape
         field = field or shapely.multipoints(nadirs).convex_hull.buffer(0.1)
-        place = random_points(field, 1, rng) if patch else shapely.get_coordinates(field.point_on_surface())
+        place = _place_in(field, patch)
         frame = list(found)[np.linalg.norm(nadirs - place, axis=1).argmin()]
         name, photo, centre = flight.names[frame], found[frame], flight.cameras.sizes[frame] / 2
     with pixels_of(photo, is_orthomosaic(source)) as (read, size):
@@ -74,6 +74,12 @@ def preview(
         confidence = find_model(model).card.confidence
     with staged(Path(output)) as (draft,):
         return save_patch(shown, draft, Path(output), boxes, np.arange(len(boxes))) | {"confidence": confidence}
+
+
+def _place_in(field: shapely.Geometry, patch: int) -> np.ndarray:
+    if patch == 0:
+        return shapely.get_coordinates(field.point_on_surface())
+    return random_points(field, 1, np.random.default_rng(patch))
 
 
 def crops(

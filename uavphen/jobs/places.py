@@ -69,7 +69,7 @@ def layer_vertices(flight: Flight, source: Any, dsm: PathLike | None) -> tuple[F
 
 
 def _inner_points(polygons: np.ndarray) -> np.ndarray:
-    """(polygons, 49, 2) on a grid over each, with those outside it moved to one that is inside."""
+    """(polygons, 49, 2) on a grid over each, NaN where outside it. The first is always inside."""
     bounds, shares = shapely.bounds(polygons), (np.indices((7, 7)).reshape(2, -1).T + 0.5) / 7
     grid = bounds[:, None, :2] + shares * (bounds[:, None, 2:] - bounds[:, None, :2])
     is_inside = shapely.contains_xy(polygons[:, None], grid[..., 0], grid[..., 1])

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import geopandas as gpd
-import numpy as np
 import pandas as pd
 import shapely
 
@@ -68,8 +67,7 @@ def _write_side_files(result: Result, raster: Path, style: Path, table: Path, pa
     page.write_text(report_html(result), encoding="utf-8")
     bands = density_bands(result)
     raster.write_bytes(cloud_optimized_geotiff(bands, result.grid, result.census.crs))
-    known = bands["density"][np.isfinite(bands["density"])]
-    style.write_text(raster_style(*np.percentile(known, [1, 99]) if len(known) else (0, 1)), encoding="utf-8")
+    style.write_text(raster_style(bands["density"]), encoding="utf-8")
     write_csv(_table(result.cells if result.plots is None else result.plots), table)
     result.path.with_suffix(".density.tif.aux.xml").unlink(missing_ok=True)  # QGIS's statistics of the old raster
 

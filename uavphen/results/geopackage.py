@@ -1,7 +1,6 @@
 """A result's GeoPackage: writing it and reading it back."""
 
 import json
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -16,7 +15,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from uavphen.errors import InputError
 from uavphen.flight.vector_files import gdal_path
-from uavphen.paths import PathLike
+from uavphen.paths import PathLike, split_layer
 from uavphen.results.result import Result
 from uavphen.results.styles import layer_styles
 from uavphen.traits.census import Census
@@ -85,7 +84,7 @@ def write_layers(layers: dict[str, pd.DataFrame], path: Path) -> None:
 
 def result_file(path: PathLike) -> Path:
     """A result may be named by any of its layers, as in `FILE|layername=cells`."""
-    return Path(os.fspath(path).partition("|layername=")[0])
+    return split_layer(path)[0]
 
 
 def is_result(path: Path) -> bool:

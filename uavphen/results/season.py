@@ -41,8 +41,7 @@ def write_season(folder: Path, table: pd.DataFrame, flights: pd.DataFrame, maps:
         write_csv(flights, flights_file)
         page.write_text(render("season.html", flights=flights.to_dict("records"), **_curves(table)), encoding="utf-8")
         rasters.mkdir()
-        known = np.concatenate([[], *(one.density[np.isfinite(one.density)] for one in maps)])
-        style = raster_style(*np.percentile(known, [1, 99]) if len(known) else (0, 1))
+        style = raster_style(*(one.density for one in maps))
         for one, grid in zip(maps, _shared_grids(maps), strict=True):
             density = np.full((grid.rows, grid.columns), np.nan, np.float32)
             top, left = grid.north - one.grid.north, one.grid.west - grid.west

@@ -46,6 +46,9 @@ def _style_table(styles: dict[str, str]) -> pd.DataFrame:
     return pd.DataFrame(columns | {"description": "uavphen", "owner": "", "ui": "", "update_time": pd.Timestamp.now()})
 
 
-def raster_style(low: float, high: float) -> str:
+def raster_style(*densities: np.ndarray) -> str:
+    """One colour scale for all of the rasters, without their most extreme cells."""
+    known = np.concatenate([np.empty(0, np.float32), *(density[np.isfinite(density)] for density in densities)])
+    low, high = np.percentile(known, [1, 99]) if len(known) else (0, 1)
     shares = np.linspace(0, 1, 5)
     return render("raster.qml", stops=(low + shares * max(high - low, 0.01)).tolist(), colours=ramp(shares).tolist())
