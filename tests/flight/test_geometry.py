@@ -80,3 +80,11 @@ def test_to_map_refuses_a_dsm_on_another_datum(made_up):
     for lift in (40, -40):
         with pytest.raises(InputError, match=r"dsm\.tif lies .* another vertical datum"):
             uavphen.to_map(made_up.project, marks, dsm=made_up.write_dsm(lift=lift))
+
+
+def test_projecting_points_does_not_depend_on_which_file_is_a_frames(made_up):
+    for folder in ("a", "b"):
+        (made_up.folder / folder).mkdir()
+        (made_up.folder / folder / "DJI_0023.JPG").touch()
+    seen = uavphen.to_frames(made_up.project, pd.DataFrame([MIDDLE], columns=list("xyz")), crs=UTM)
+    assert uavphen.to_map(made_up.project, seen, crs=UTM).iloc[0, 1:].tolist() == pytest.approx(MIDDLE, abs=1e-3)

@@ -20,7 +20,7 @@ def with_photos(flight: Flight, images: PathLike | None, resized: bool = False) 
     OpenDroneMap calibrates on reduced copies as a matter of course, so for it larger files are the originals.
     """
     photos = find_photos(flight, None if images is None else Path(images))
-    if not (resized or flight.program == "OpenDroneMap"):
+    if not (resized or _calibrates_on_copies(flight)):
         return flight, photos
     sensors = list(flight.cameras.sensors)
     for index, sensor in enumerate(sensors):
@@ -29,6 +29,15 @@ def with_photos(flight: Flight, images: PathLike | None, resized: bool = False) 
         if width and is_same_shape and (resized or width > sensor.width):
             sensors[index] = sensor.resized(width, height)
     return replace(flight, cameras=replace(flight.cameras, sensors=tuple(sensors))), photos
+
+
+def in_files_pixels(flight: Flight, images: PathLike | None) -> Flight:
+    """For work that reads no pixels. Frames are searched for only if they are named, or may be of another size."""
+    return flight if images is None and not _calibrates_on_copies(flight) else with_photos(flight, images)[0]
+
+
+def _calibrates_on_copies(flight: Flight) -> bool:
+    return flight.program == "OpenDroneMap"
 
 
 def check_frame_size(photo: Path, size: np.ndarray) -> None:

@@ -17,7 +17,7 @@ from uavphen.flight.areas import name_of, read_features
 from uavphen.flight.crs import describe
 from uavphen.flight.flight import Flight
 from uavphen.flight.projects import open_flight
-from uavphen.jobs.frames import check_frame_size, with_photos
+from uavphen.jobs.frames import check_frame_size, in_files_pixels, with_photos
 from uavphen.jobs.places import layer_vertices, table_vertices
 from uavphen.jobs.threads import cancelling_threads
 from uavphen.outputs import check_targets, staged
@@ -52,12 +52,13 @@ def to_frames(
         check_targets(targets, overwrite, [places if isinstance(places, str | Path) else None, dsm])
     if best is not None and best < 1:
         raise InputError(f"--best is {best}, but must be 1 or more.")
-    flight, photos = with_photos(open_flight(project, chunk=chunk, crs=crs), images)
+    flight = open_flight(project, chunk=chunk, crs=crs)
     is_table = (
         Path(places).suffix.lower() in TABLE_SUFFIXES
         if isinstance(places, str | Path)
         else type(places) is pd.DataFrame
     )
+    flight, photos = (in_files_pixels(flight, images), []) if is_table else with_photos(flight, images)
     flight, vertices = table_vertices(flight, places, crs, dsm) if is_table else layer_vertices(flight, places, dsm)
     has_polygons = "part" in vertices
     seen = _in_frames(flight, vertices, best or (1 if has_polygons else None))

@@ -12,7 +12,7 @@ from uavphen.flight.dsm import Dsm
 from uavphen.flight.flight import Flight
 from uavphen.flight.markers import Marks, triangulate_markers
 from uavphen.flight.projects import find_dsm, open_flight
-from uavphen.jobs.frames import with_photos
+from uavphen.jobs.frames import in_files_pixels
 from uavphen.jobs.surface import wrong_datum
 from uavphen.outputs import check_targets, staged
 from uavphen.paths import PathLike
@@ -38,7 +38,7 @@ def to_map(
     """
     if output is not None:
         check_targets([Path(output)], overwrite, [pixels if isinstance(pixels, str | Path) else None, dsm])
-    flight, model = with_dsm(with_photos(open_flight(project, chunk=chunk, crs=crs), images)[0], dsm)
+    flight, model = with_dsm(in_files_pixels(open_flight(project, chunk=chunk, crs=crs), images), dsm)
     table, name = as_table(pixels, ["frame", "u", "v"], ["id"])
     frames, uv = flight.frame_indices(table["frame"].tolist()), numbers(table, ["u", "v"], name)
     for is_bad, fault in (
