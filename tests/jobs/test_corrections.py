@@ -47,6 +47,17 @@ def test_edits_reach_every_export_survive_a_recount_and_can_be_undone(made_up):
         uavphen.edit(path, undo=True)
 
 
+def test_deleting_an_added_organ_is_an_edit_that_can_be_undone(made_up):
+    options = {"plots": made_up.write_layer("plots.gpkg", [square()]), "cell": 1}
+    result = made_up.count(**options)
+    uavphen.edit(result.path, delete=[3])
+    uavphen.edit(result.path, add=[("DJI_0023", 1000, 750)])
+    assert uavphen.edit(result.path, delete=[-2]).count == made_up.count(**options).count == result.count - 1
+    undone = uavphen.edit(result.path, undo=True).organs.id.tolist()
+    assert (-2 in undone, 3 in undone) == (True, False)
+    assert totals(result.path) == {result.count}
+
+
 def test_a_recount_that_mends_a_fault_itself_is_not_corrected_twice(made_up):
     false, missed = MIDDLE + np.array([[1.02, 1.53, 0.1], [0.31, -0.77, 0.1]])
     real, made_up.classes = made_up.organs, np.append(made_up.classes, 0)

@@ -70,12 +70,10 @@ def carried_over(census: Census, edits: gpd.GeoDataFrame | None) -> Census:
 
 
 def _deleting(census: Census, organ: int, result: PathLike) -> gpd.GeoDataFrame:
-    rows, edits = census.organs[census.organs["id"] == organ], edits_of(census)
+    rows = census.organs[census.organs["id"] == organ]
     if rows.empty:
         raise InputError(f"{result} has no organ with the id {organ}.")
-    if organ < 0:
-        return edits[edits["id"] != -organ]
-    facts = rows.iloc[0][["class", "frame", "u", "v", "width_m", "length_m"]].to_dict()
+    facts = rows.iloc[0][["class", "frame", "u", "v", "width_m", "length_m"]].to_dict() | {"organ": organ}
     return one_more(census, DELETE, shapely.get_coordinates(rows.geometry.iloc[0], include_z=True)[0], facts)
 
 

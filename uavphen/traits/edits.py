@@ -15,7 +15,14 @@ from uavphen.traits.census import Census
 
 ADD, DELETE = "add", "delete"
 _NUMBERS = ("z", "u", "v", "box_u", "box_v", "width_m", "length_m", "radius_m")
-_COLUMNS = {"id": int, "action": object, "class": object, "frame": object, **dict.fromkeys(_NUMBERS, float)}
+_COLUMNS = {
+    "id": int,
+    "action": object,
+    "organ": "Int64",
+    "class": object,
+    "frame": object,
+    **dict.fromkeys(_NUMBERS, float),
+}
 _COLUMNS |= {"neighbours": int, "made": object}
 _LEAST_RADIUS_M = 0.03
 
@@ -53,13 +60,13 @@ def with_edits(census: Census, edits: gpd.GeoDataFrame) -> Census:
     around = tree.query_ball_point(places, edits["radius_m"].to_numpy(float)) if len(edits) else []
     is_found = np.array([len(near) for near in around], int) > edits["neighbours"].to_numpy(int)
     is_deleted = np.zeros(len(machine), bool)
-    for index in np.flatnonzero(is_found & (edits["action"] == DELETE)):
+    target = edits["organ"].fillna(0).to_numpy(int)  # negative where a deletion takes back an addition
+    for index in np.flatnonzero(is_found & (edits["action"] == DELETE) & (target > 0)):
         if near := [organ for organ in around[index] if not is_deleted[organ]]:
             is_deleted[near[np.linalg.norm(tree.data[near] - places[index], axis=1).argmin()]] = True
 
-    added = edits[
-        ~is_found & (edits["action"] == ADD) & edits["class"].isin(census.classes) & edits.within(census.covered)
-    ]
+    stands = (edits["action"] == ADD) & ~edits["id"].isin(-target)
+    added = edits[~is_found & stands & edits["class"].isin(census.classes) & edits.within(census.covered)]
     organs = machine[~is_deleted]
     if len(added):
         points = shapely.points(np.column_stack([_xy(added), added["z"]]))
