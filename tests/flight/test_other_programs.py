@@ -105,5 +105,5 @@ def test_files_cut_short_give_our_error(made_up):
         whole = file.read_bytes()
         for length in (0, 10, 130, len(whole) // 2 + 3, len(whole) - 4):
             file.write_bytes(whole[:length])
-            with pytest.raises(InputError, match=file.name):
+            with pytest.raises(InputError, match=f"{file.name} is damaged"):
                 uavphen.open_flight(project)

@@ -37,6 +37,8 @@ def read_pix4d(path: Path) -> Flight:
         raise InputError(f"{path} is over the limit of {MAX_CAMERAS_BYTES // 10**6} MB. Split the project.")
 
     lines = [line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines() if line.strip()]
+    if len(lines) <= _HEADER_LINES:
+        raise ValueError("it lists no cameras")
     if not any("camera matrix" in line for line in lines[:_HEADER_LINES]):
         raise InputError(f"{path} describes a fisheye or other camera model. Only perspective lenses are supported.")
     body = lines[_HEADER_LINES:]
