@@ -36,5 +36,5 @@ benchmark: .env/installed
 	touch $@
 
 .env/installed: .env/created pyproject.toml
-	$(IN_ENV) python -m pip install --quiet --editable ".[torch,dask,dev]"
+	$(IN_ENV) python -m pip install --quiet --editable ".[torch,agml,dask,quality,dev]"
 	touch $@

@@ -9,7 +9,8 @@ from pathlib import Path
 from uavphen.errors import InputError
 
 PathLike = str | os.PathLike[str]
-IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp"})
+IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif"})
+VIDEO_SUFFIXES = frozenset({".mp4", ".mov", ".avi", ".mkv", ".m4v", ".webm"})
 _KNOWN_SUFFIXES = IMAGE_SUFFIXES | {".txt", ".dng"}
 MAX_FILES_SEARCHED = 2_000_000
 

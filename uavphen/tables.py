@@ -1,6 +1,7 @@
 """Tables as people save them, and as spreadsheets will open them."""
 
 import csv
+import html
 import io
 import zipfile
 from collections.abc import Sequence
@@ -91,6 +92,13 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     for column in safe.select_dtypes(include=["object", "string", "category"]):
         safe[column] = safe[column].map(_as_text)
     safe.to_csv(path, index=False, lineterminator="\n")
+
+
+def summary_html(headline: str, notes: Sequence[str], table: pd.DataFrame) -> str:
+    """How a result shows itself in a notebook."""
+    lines = "".join(f"<p>{html.escape(note)}</p>" for note in notes)
+    shown = pd.DataFrame(table.drop(columns="geometry", errors="ignore")).round(3)
+    return f"<p><b>{html.escape(headline)}</b></p>{lines}{shown.to_html(index=False, max_rows=12, na_rep='')}"
 
 
 def _as_text(value: object) -> object:

@@ -7,15 +7,16 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from uavphen.detect.boxes import Boxes
-from uavphen.detect.detector import TileBoxes
+from uavphen.detect.detector import Detector, TileBoxes
 from uavphen.detect.settings import MergeRule, ModelSettings, Slicing
 from uavphen.detect.slicing import SlicedDetector, lay_out
 
 
-class Blobs:
+class Blobs(Detector):
     """A perfect detector of bright squares, which like a real one boxes whatever part of them it sees."""
 
-    input_side = None
+    def detect_tiles(self, tiles, confidence, run):
+        return run(self.detect_tile, tiles)
 
     def detect_tile(self, pixels):
         found = ndimage.find_objects(ndimage.label(pixels[..., 0] > 200)[0])

@@ -135,15 +135,16 @@ def _with_images(results: list[dict[str, Any]]) -> dict[str, Any]:
     return {"images": [{"id": key, "file_name": name} for key, name in names.items()], "annotations": results}
 
 
+def numbered_names(names: dict[Any, Any] | list[Any]) -> dict[int, str]:
+    return {int(key): str(name) for key, name in (names.items() if isinstance(names, dict) else enumerate(names))}
+
+
 def class_names(folder: Path) -> dict[int, str]:
     try:
         if (path := folder / "classes.txt").is_file():
             return dict(enumerate(filter(None, map(str.strip, path.read_text(encoding="utf-8-sig").splitlines()))))
         if (path := folder / _CLASSES_FILE).is_file():
-            names = yaml.safe_load(path.read_bytes())["names"]
-            return {
-                int(key): str(name) for key, name in (names.items() if isinstance(names, dict) else enumerate(names))
-            }
+            return numbered_names(yaml.safe_load(path.read_bytes())["names"])
     except (ValueError, KeyError, TypeError, yaml.YAMLError) as error:
         raise InputError(f"{path} does not list class names ({error}). Mend or remove it.") from error
     return {}

@@ -40,14 +40,19 @@ class Boxes:
     def sizes(self) -> np.ndarray:
         return self.corners[:, 2:] - self.corners[:, :2]
 
+    @property
+    def typical_side(self) -> float:
+        """The median of the longer sides."""
+        return float(np.median(self.sizes.max(axis=1))) if len(self) else np.nan
+
     def moved(self, shift: np.ndarray | float = 0.0, scale: np.ndarray | float = 1.0) -> "Boxes":
         """Scaled about (0, 0), then shifted. Each may be a number or (x, y)."""
         return Boxes((self.corners.reshape(-1, 2, 2) * scale + shift).reshape(-1, 4), self.scores, self.classes)
 
-    def clipped(self, size: np.ndarray | tuple[int, int]) -> "Boxes":
-        """Cut to an image of (width, height), without those that lie outside it."""
+    def clipped(self, size: np.ndarray | tuple[int, ...], least_share: float = 0.0) -> "Boxes":
+        """Cut to an image of (width, height), without those that have no more than `least_share` inside it."""
         cut = Boxes(np.clip(self.corners, 0, np.tile(size, 2)), self.scores, self.classes)
-        return cut[(cut.sizes > 0).all(axis=1)]
+        return cut[(cut.sizes > 0).all(axis=1) & (cut.sizes.prod(axis=1) > least_share * self.sizes.prod(axis=1))]
 
     def centred_in(self, window: np.ndarray) -> "Boxes":
         """Those whose centres lie in (left, top, right, bottom)."""

@@ -1,13 +1,12 @@
-"""Convert an Ultralytics checkpoint to ONNX once, and keep the result."""
+"""Convert a model for its runtime once, and keep the result."""
 
-import importlib.util
 import os
-import subprocess
-import sys
+from importlib import metadata
 from pathlib import Path
 
 import platformdirs
 
+from uavphen.detect.workers import WorkerError, call_apart, require_torch
 from uavphen.errors import InputError
 from uavphen.outputs import staged
 
@@ -18,20 +17,26 @@ def cache_folder() -> Path:
     return Path(os.environ.get("UAVPHEN_CACHE") or platformdirs.user_cache_path("uavphen", appauthor=False))
 
 
-def converted(checkpoint: Path, digest: str) -> Path:
-    onnx = cache_folder() / f"{digest}.{_EXPORT_VERSION}.onnx"
-    if onnx.is_file():
-        return onnx
-    if not all(importlib.util.find_spec(package) for package in ("ultralytics", "onnx")):
-        raise InputError(
-            f"{checkpoint} is a PyTorch checkpoint. Install uavphen with its torch extra, or give an ONNX export."
-        )
-    with staged(onnx) as (draft,):
-        quiet = {"YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "0", "YOLO_CONFIG_DIR": str(draft.parent)}
-        command = [sys.executable, "-P", str(Path(__file__).with_name("export.py")), str(checkpoint), str(draft)]
-        environment = os.environ | quiet | {"ULTRALYTICS_SAFE_LOAD": "1"}
-        run = subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace", check=False)
-        if run.returncode:
-            cause = run.stderr.strip().rpartition("\n")[2][:300]
-            raise InputError(f"{checkpoint} cannot be converted: {cause}. Give an Ultralytics detection checkpoint.")
-    return onnx
+def as_onnx(model: Path, digest: str) -> Path:
+    if model.suffix.lower() == ".onnx":
+        return model
+    return _converted(model, f"{digest}.{_EXPORT_VERSION}.onnx", "export")
+
+
+def traced(model: Path, digest: str, device: str, precision: str) -> Path:
+    """As TorchScript, which runs without Ultralytics. A trace holds its device and precision."""
+    name = f"{digest}.{_EXPORT_VERSION}.{metadata.version('torch')}.{device.replace(':', '')}.{precision}.torchscript"
+    return _converted(model, name, "trace", device, precision == "fp16")
+
+
+def _converted(model: Path, name: str, function: str, *arguments: object) -> Path:
+    if not (path := cache_folder() / name).is_file():
+        require_torch(f"{model} is a PyTorch checkpoint, which")
+        with staged(path) as (draft,):
+            try:
+                call_apart(f"uavphen.detect.export:{function}", model, draft, *arguments)
+            except WorkerError as error:
+                raise InputError(
+                    f"{model} cannot be converted: {error}. Give an Ultralytics detection checkpoint."
+                ) from error
+    return path

@@ -1,14 +1,21 @@
 """What slicing needs of a model, whichever runtime is behind it."""
 
-from dataclasses import dataclass
-from typing import Any, Protocol
+import abc
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 
 from uavphen.detect.boxes import Boxes
+from uavphen.detect.images import read_image
 
 PAD_GREY = 114  # what Ultralytics pads with in training
+STRIDE = 32
+Pixels = Any  # RGB bytes (height, width, 3): an array, or a tensor on the runtime's device
+Map = Callable[..., Iterable[Any]]
 
 
 @dataclass(frozen=True)
@@ -17,20 +24,34 @@ class TileBoxes:
     is_full: bool = False  # the model gave as many boxes as it can, so there may be more
 
 
-class Detector(Protocol):
-    @property
-    def classes(self) -> dict[int, str]: ...
+class Detector(abc.ABC):
+    """Safe to call from several threads."""
 
-    @property
-    def input_side(self) -> int | None:
-        """The side of the largest square that fits the model's only input, or None if it takes any size."""
+    classes: dict[int, str]
+    provenance: dict[str, Any]  # all that decides which boxes it gives
+    confidence: float = 0.3  # its own default
+    logit_error: float = 0.0  # by which its precision moves the scores' log-odds
+    input_side: int | None = None  # of the largest square that fits its only input, or None if it takes any size
 
-    @property
-    def provenance(self) -> dict[str, Any]:
-        """All that decides which boxes it gives."""
+    @abc.abstractmethod
+    def detect_tiles(self, tiles: list[Pixels], confidence: float, run: Map) -> Iterable[TileBoxes]:
+        """Boxes on tiles of one size, which are never resized. `run` is a `map` that may use other threads."""
 
-    def detect_tile(self, pixels: np.ndarray) -> TileBoxes:
-        """Boxes on RGB pixels, which are never resized. Safe to call from several threads."""
+    def read(self, path: Path) -> Pixels:
+        """The pixels last only until this thread reads its next."""
+        return read_image(path, borrow=True)
+
+    def resized(self, pixels: Pixels, width: int, height: int) -> Pixels:
+        return resized(pixels, width, height)
+
+    def as_array(self, pixels: Pixels) -> np.ndarray:
+        return np.asarray(pixels)
+
+
+def resized(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
+    # By area is several times slower, and makes a difference only where pixels would otherwise be skipped.
+    is_skipping = width < 0.6 * pixels.shape[1]
+    return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA if is_skipping else cv2.INTER_LINEAR)
 
 
 def padded(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
@@ -42,3 +63,13 @@ def padded(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
 def is_near_cap(scores: np.ndarray, cap: int) -> bool:
     """Whether plausible boxes nearly fill a head that gives at most `cap`."""
     return bool((scores >= 0.1).sum() >= 0.9 * cap)
+
+
+def shifted(score: Any, logit_shift: float) -> Any:
+    """A score, or an array of them, with that much added to its log-odds."""
+    gain = np.exp(logit_shift)
+    return score * gain / (1 + score * (gain - 1))
+
+
+def rescored(boxes: Boxes, logit_shift: float) -> Boxes:
+    return replace(boxes, scores=shifted(boxes.scores, logit_shift))

@@ -1,10 +1,6 @@
-"""Turn an Ultralytics checkpoint into ONNX: `python export.py CHECKPOINT.pt OUT.onnx`.
+"""Turn an Ultralytics network into ONNX or TorchScript. This runs apart: see `workers.py`."""
 
-`checkpoints.py` runs this in a process of its own, so that torch never loads into a count and
-Ultralytics' settings and analytics never touch the user's.
-"""
-
-import sys
+import json
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -14,18 +10,50 @@ import onnx
 import torch
 from onnx import helper, numpy_helper
 from ultralytics.nn.modules import Detect, RTDETRDecoder
-from ultralytics.nn.tasks import torch_safe_load
+
+from uavphen.detect.networks import read_checkpoint, read_network
 
 
 def export(checkpoint: Path, out: Path) -> None:
+    network, side = read_checkpoint(checkpoint)
+    write_onnx(network, out, side)
+
+
+def trace(model: Path, out: Path, device: str, is_half: bool) -> None:
+    network = read_network(model).eval()
+    if not isinstance(network.model[-1], Detect):
+        raise TypeError("only YOLO models run on PyTorch devices; leave out --device")
+    whole = _BytesToBoxes(network, torch.float16 if is_half else torch.float32).to(device)
+    with torch.no_grad(), out.open("wb") as stream:
+        script = torch.jit.trace(whole, torch.zeros(2, 64, 96, 3, dtype=torch.uint8, device=device), check_trace=False)
+        torch.jit.save(script, stream, {"names.json": json.dumps(list(network.names.values()))})
+
+
+class _BytesToBoxes(torch.nn.Module):
+    """Boxes are decoded in float32 whatever the filters run in: float16 has steps of half a pixel from 512 on."""
+
+    def __init__(self, network: Any, kind: torch.dtype) -> None:
+        super().__init__()
+        head = network.model[-1]
+        head.one2one_cv2 = head.one2one_cv3 = None
+        network = network.fuse(verbose=False) if hasattr(network, "fuse") else network
+        self.network, self._kind = network.to(kind, memory_format=torch.channels_last), kind
+        head.dfl.float()
+        head.training = head.dynamic = True  # so that it stops before decoding
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        found = self.network(pixels.permute(0, 3, 1, 2).to(self._kind) / 255)
+        levels = [level[:, :1].float() for level in found["feats"]]
+        exact = {"boxes": found["boxes"].float(), "scores": found["scores"].float(), "feats": levels}
+        return self.network.model[-1]._inference(exact)
+
+
+def write_onnx(network: Any, out: Path, side: int = 640, architecture: str = "") -> None:
     """Write the network with the metadata that Ultralytics' own exports carry."""
-    saved, _ = torch_safe_load(str(checkpoint), safe_only=True)
-    network = (saved.get("ema") or saved["model"]).float().eval()
-    head = network.model[-1]
-    side = int(np.max(saved.get("train_args", {}).get("imgsz", 640)))
+    head = network.eval().model[-1]
     is_detr = isinstance(head, RTDETRDecoder)
     if not is_detr and type(head).__name__ not in (Detect.__name__, "v10Detect"):
-        raise SystemExit(f"its head is {type(head).__name__}, and only box detectors can count")
+        raise TypeError(f"its head is {type(head).__name__}, and only box detectors can count")
     head.export, head.format, head.dynamic = True, "onnx", not is_detr
     if not is_detr:
         head.end2end = False  # the one-to-many head has no cap on boxes, and counts better
@@ -50,6 +78,7 @@ def export(checkpoint: Path, out: Path) -> None:
         "head": type(head).__name__,
         "end2end": getattr(head, "end2end", False),
         "task": "detect",
+        "architecture": architecture,
     }
     helper.set_model_props(model, {key: str(value) for key, value in metadata.items()})
     onnx.save(model, out)
@@ -63,10 +92,3 @@ def _store_as_half(graph: Any) -> None:
             name = weights.name
             weights.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
             graph.node.insert(0, helper.make_node("Cast", [weights.name], [name], to=onnx.TensorProto.FLOAT))
-
-
-if __name__ == "__main__":
-    try:
-        export(Path(sys.argv[1]), Path(sys.argv[2]))
-    except Exception as error:  # the caller shows the last line
-        raise SystemExit(" ".join(str(error).split())) from error

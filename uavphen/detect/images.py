@@ -1,16 +1,17 @@
-"""Image files as RGB arrays, in stored order: EXIF rotation is not applied."""
+"""Image files as RGB arrays, in stored order unless they are read upright."""
 
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 import simplejpeg
-from PIL import BmpImagePlugin, ExifTags, JpegImagePlugin, PngImagePlugin, TiffImagePlugin, WebPImagePlugin
+from PIL import BmpImagePlugin, ExifTags, Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin, WebPImagePlugin
 
 from uavphen.errors import DamagedImageError, InputError
 
@@ -18,11 +19,21 @@ MAX_PIXELS = 400_000_000  # the largest aerial cameras take 280 MP
 # Some cameras write these flaws into every file, and the pixels are whole.
 _HARMLESS = re.compile(r"\b\d{1,2} extraneous bytes|Invalid SOS parameters|unknown JFIF revision")
 _JPEG, _TIFF = b"\xff\xd8", (b"II", b"MM")
+
+
+def _open_heic(path: Path) -> Any:
+    """It comes upright, since HEIC keeps its rotation outside EXIF."""
+    from pillow_heif import HeifImageFile
+
+    return HeifImageFile(path)
+
+
 # Not through Image.open: Ultralytics patches that to run pip when it meets a damaged file.
-_PILLOW = {
+_PILLOW: dict[bytes, Callable[[Path], Any]] = {
     _JPEG: JpegImagePlugin.JpegImageFile,
     b"\x89P": PngImagePlugin.PngImageFile,
     b"BM": BmpImagePlugin.BmpImageFile,
+    b"\0\0": _open_heic,
     b"RI": WebPImagePlugin.WebPImageFile,
 }
 _lent = threading.local()
@@ -71,6 +82,14 @@ def read_image(path: Path, borrow: bool = False) -> np.ndarray:
         return to_bytes(pixels, white_level(pixels))
 
 
+def whole_jpeg(path: Path) -> bytearray | None:
+    """The bytes of a JPEG that has its end, for a decoder that would not miss it. None for any other file."""
+    image_size(path)
+    with _reading(path):
+        data = bytearray(path.read_bytes())
+    return data if data.startswith(_JPEG) and _has_end(data) else None
+
+
 def read_small_grey(path: Path, least_width: int) -> np.ndarray:
     """(height, width) of uint8, reduced as far as is quick but to no less than `least_width`."""
     width, height = image_size(path)
@@ -83,13 +102,47 @@ def read_small_grey(path: Path, least_width: int) -> np.ndarray:
     return cv2.resize(grey, (least_width, least_height), interpolation=cv2.INTER_AREA)
 
 
-def date_taken(path: Path) -> str | None:
-    """From EXIF, as 2026-07-31."""
+def read_upright(path: Path) -> np.ndarray:
+    """As viewers and labelling programs show it: turned as its EXIF says."""
+    pixels, orientation = read_image(path), _orientation(path)
+    if orientation > 4:
+        pixels = pixels.swapaxes(0, 1)
+    down, across = (-1 if orientation in flipped else 1 for flipped in ((3, 4, 7, 8), (2, 3, 6, 7)))
+    return np.ascontiguousarray(pixels[::down, ::across])
+
+
+def read_exif(path: Path) -> Image.Exif:
     with _reading(path):
         kind = _kind(path)
         with (TiffImagePlugin.TiffImageFile if kind in _TIFF else _PILLOW[kind])(path) as image:
-            taken = image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal, "")
+            exif = image.getexif()
+            for part in (ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo):  # a TIFF's can be read only while it is open
+                exif.get_ifd(part)
+    return exif
+
+
+def date_taken(path: Path) -> str | None:
+    """From EXIF, as 2026-07-31."""
+    with _reading(path):
+        taken = read_exif(path).get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal, "")
         return date.fromisoformat(taken[:10].replace(":", "-")).isoformat() if taken else None
+
+
+def gps_position(path: Path) -> tuple[float, float] | None:
+    """Longitude and latitude, from EXIF. Phones without a fix write zeros."""
+    gps, tags = read_exif(path).get_ifd(ExifTags.IFD.GPSInfo), ExifTags.GPS
+    try:
+        lon, lat = (
+            float(np.dot(np.array(gps[tag], float), [1, 1 / 60, 1 / 3600]))
+            for tag in (tags.GPSLongitude, tags.GPSLatitude)
+        )
+    except (KeyError, ValueError, TypeError, ZeroDivisionError):
+        return None
+    west, south = (
+        str(gps.get(tag)).upper().startswith(side)
+        for tag, side in ((tags.GPSLongitudeRef, "W"), (tags.GPSLatitudeRef, "S"))
+    )
+    return (-lon if west else lon, -lat if south else lat) if lon <= 180 and lat <= 90 and (lon or lat) else None
 
 
 def white_level(pixels: np.ndarray) -> float:
@@ -108,27 +161,40 @@ def to_bytes(pixels: np.ndarray, white: float) -> np.ndarray:
     return np.clip(np.nan_to_num(pixels * np.float32(255 / white)) + 0.5, 0, 255).astype(np.uint8, order="C")
 
 
+def middle(pixels: np.ndarray, side: int = 512) -> np.ndarray:
+    top, left = (max(0, extent // 2 - side // 2) for extent in pixels.shape[:2])
+    return pixels[top : top + side, left : left + side]
+
+
 def sharpness(pixels: np.ndarray) -> float:
     """Fine detail against contrast in the middle of an RGB image: the s.d. of its Laplacian over its own s.d."""
-    top, left = (max(0, side // 2 - 256) for side in pixels.shape[:2])
-    grey = cv2.cvtColor(pixels[top : top + 512, left : left + 512], cv2.COLOR_RGB2GRAY)
+    grey = cv2.cvtColor(middle(pixels), cv2.COLOR_RGB2GRAY)
     detail, contrast = (cv2.meanStdDev(image)[1].item() for image in (cv2.Laplacian(grey, cv2.CV_16S), grey))
     return detail / max(contrast, 1.0)
+
+
+def _orientation(path: Path) -> int:
+    stated = read_exif(path).get(ExifTags.Base.Orientation, 1) if _kind(path) not in _TIFF else 1
+    return int(stated) if stated in range(1, 9) else 1
 
 
 def _kind(path: Path) -> bytes:
     with path.open("rb") as stream:
         kind = stream.read(2)
     if kind not in (*_TIFF, *_PILLOW):
-        raise ValueError("it is no JPEG, TIFF, PNG, BMP or WebP image")
+        raise ValueError("it is no JPEG, TIFF, PNG, BMP, WebP or HEIC image")
     return kind
+
+
+def _has_end(jpeg: bytes | bytearray) -> bool:
+    return jpeg.endswith(b"\xff\xd9") or jpeg.rfind(b"\xff\xd9") > jpeg.rfind(b"\xff\xda")
 
 
 def _decode_jpeg(data: bytes, **options: object) -> np.ndarray:
     try:
         return simplejpeg.decode_jpeg(data, strict=True, **options)
     except ValueError as error:
-        if not _HARMLESS.search(str(error)) or data.rfind(b"\xff\xd9") < data.rfind(b"\xff\xda"):
+        if not _HARMLESS.search(str(error)) or not _has_end(data):
             raise
         return simplejpeg.decode_jpeg(data, strict=False, **options)
 
@@ -137,6 +203,6 @@ def _decode_jpeg(data: bytes, **options: object) -> np.ndarray:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, SyntaxError, RuntimeError, LookupError) as error:
+    except (OSError, ValueError, SyntaxError, RuntimeError, LookupError, EOFError) as error:
         cause = getattr(error, "strerror", None) or error
         raise DamagedImageError(f"{path} cannot be read ({cause}). Copy it again from the camera's card.") from error

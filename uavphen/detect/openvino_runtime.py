@@ -4,18 +4,20 @@ import ast
 import re
 import sys
 import threading
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from uavphen.detect.cards import ModelFile
-from uavphen.detect.detector import TileBoxes, padded
+from uavphen.detect.checkpoints import as_onnx
+from uavphen.detect.detector import STRIDE, Detector, Map, TileBoxes, padded
 from uavphen.detect.heads import Head, decode
-from uavphen.detect.settings import ModelSettings, Precision, cores
+from uavphen.detect.settings import ModelSettings, Precision
 from uavphen.errors import InputError
+from uavphen.threads import cores
 
-STRIDE = 32
 _first_use = threading.Lock()
 
 
@@ -32,7 +34,7 @@ def _import_openvino() -> Any:
     return openvino
 
 
-class OpenVinoDetector:
+class OpenVinoDetector(Detector):
     """One stream a core, each fed by the thread that calls."""
 
     def __init__(self, file: ModelFile, settings: ModelSettings) -> None:
@@ -41,45 +43,41 @@ class OpenVinoDetector:
         device = settings.device.upper()
         if device != "CPU" and device.split(".")[0] not in {name.split(".")[0] for name in core.available_devices}:
             choices = ", ".join(name.lower() for name in core.available_devices)
-            raise InputError(f"There is no device {settings.device} to run the model on. Choose from: {choices}.")
-        network = _read(core, file.onnx)
-        self.classes, self._head, self._shape = _describe(network, file.onnx)
+            raise InputError(f"There is no device {settings.device} to run the model on. Choose from: {choices}, cuda.")
+        onnx = as_onnx(file.path, file.sha256)
+        network = _read(core, onnx)
+        self.classes, self._head, self._shape = _describe(network, onnx)
         self.input_side = None if self._shape is None else min(self._shape)
-        self._iou = settings.iou
-        confidence = file.card.confidence if settings.confidence is None else settings.confidence
+        self._iou, self.confidence = settings.iou, file.card.confidence
 
         has_bf16 = device == "CPU" and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         is_checked = file.card.bf16_logit_shift is not None
         wants_bf16 = settings.precision is Precision.BF16 or (settings.precision is Precision.AUTO and is_checked)
         precision = "bf16" if has_bf16 and wants_bf16 else "f32"
-        self._odds_gain = float(np.exp(-(file.card.bf16_logit_shift or 0))) if precision == "bf16" else 1.0
-        self._raw_confidence = _with_odds(confidence, 1 / self._odds_gain)
+        self.logit_error = (file.card.bf16_logit_shift or 0.0) if precision == "bf16" else 0.0
         options: dict[str, Any] = {"INFERENCE_PRECISION_HINT": precision}
         if device == "CPU":
             options |= {"NUM_STREAMS": cores(), "INFERENCE_NUM_THREADS": cores(), "ENABLE_CPU_PINNING": False}
         self._requests = threading.local()
-        self.provenance = file.provenance | {"confidence": confidence, "iou": settings.iou, "precision": precision}
+        self.provenance = file.provenance | {"iou": settings.iou, "precision": precision}
         try:
             self._compiled = core.compile_model(_taking_bytes(ov, network), device, options)
             # OpenVINO's Python binding can deadlock if two threads make a process's first inference at once.
             with _first_use:
-                self.detect_tile(np.zeros((2 * STRIDE, 2 * STRIDE, 3), np.uint8))
+                self._detect(np.zeros((2 * STRIDE, 2 * STRIDE, 3), np.uint8), 1.0)
         except RuntimeError as error:
             cause = str(error).strip().rpartition("\n")[2]
-            raise InputError(f"{file.onnx} does not run on {settings.device} ({cause}). Export it again.") from error
+            raise InputError(f"{file.path} does not run on {settings.device} ({cause}). Export it again.") from error
 
-    def detect_tile(self, pixels: np.ndarray) -> TileBoxes:
+    def detect_tiles(self, tiles: list[np.ndarray], confidence: float, run: Map) -> Iterable[TileBoxes]:
+        return run(lambda tile: self._detect(tile, confidence), tiles)
+
+    def _detect(self, pixels: np.ndarray, confidence: float) -> TileBoxes:
         height, width = self._shape or (-(-side // STRIDE) * STRIDE for side in pixels.shape[:2])
         if not hasattr(self._requests, "own"):
             self._requests.own = self._compiled.create_infer_request()
         output = self._requests.own.infer(padded(pixels, width, height)[None], share_inputs=True, share_outputs=True)
-        found = decode(self._head, output[0][0], (width, height), self._raw_confidence, self._iou)
-        found.boxes.scores[:] = _with_odds(found.boxes.scores, self._odds_gain)
-        return found
-
-
-def _with_odds(score: Any, gain: float) -> Any:
-    return score * gain / (1 + score * (gain - 1))
+        return decode(self._head, output[0][0], (width, height), confidence, self._iou)
 
 
 def _read(core: Any, path: Path) -> Any:

@@ -5,17 +5,18 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from typing import Any
 
-import cv2
 import numpy as np
 from sahi.slicing import get_slice_bboxes
 
 from uavphen.detect.boxes import Boxes
-from uavphen.detect.cards import find_model
-from uavphen.detect.detector import Detector
+from uavphen.detect.cards import Card, ModelFile, find_model
+from uavphen.detect.detector import STRIDE, Detector, Map, Pixels, rescored, shifted
 from uavphen.detect.merging import merge_slices
-from uavphen.detect.openvino_runtime import STRIDE, OpenVinoDetector
-from uavphen.detect.sahi_runtime import SahiDetector
-from uavphen.detect.settings import ModelSettings, Slicing, cores
+from uavphen.detect.openvino_runtime import OpenVinoDetector
+from uavphen.detect.sahi_runtime import SahiDetector, TorchvisionDetector
+from uavphen.detect.settings import ModelSettings, Slicing
+from uavphen.detect.workers import require_torch
+from uavphen.threads import cores
 
 CONTEXT_PX = 8  # at least this much is seen beyond a window
 _SEAM_SLACK_PX = 4  # two slices place one organ a little differently, and one of them must keep it
@@ -26,30 +27,45 @@ class SlicedDetector:
     """A model with its slicing. Slices of all images share one thread a core."""
 
     def __init__(self, model: Any, settings: ModelSettings, slicing: Slicing) -> None:
-        """`model` is a shipped model's name, an .onnx or .pt file, or a SAHI `DetectionModel`."""
-        self.slicing = slicing
-        self.model: Detector = (
-            SahiDetector(model, settings, slicing.slice_size)
-            if hasattr(model, "perform_inference")
-            else OpenVinoDetector(find_model(model), settings)
-        )
+        """`model` is a shipped model's name, a model file, or a SAHI `DetectionModel`."""
+        self.slicing, self._settings = slicing, settings
+        self._file = None if hasattr(model, "perform_inference") else find_model(model)
+        self.model = _runtime(self._file, settings) if self._file else SahiDetector(model, settings, slicing.slice_size)
+        self.card = self._file.card if self._file else Card()
+        self.confidence = self.model.confidence if settings.confidence is None else settings.confidence
         self._threads = ThreadPoolExecutor(cores())
+        self.resolution: float | None = None
+        self._suited = 1.0, 0.0
+        if settings.resolution is not None:
+            self.suit(settings.resolution)
+
+    @property
+    def scale(self) -> float:
+        return self.slicing.scale or self._suited[0]
 
     @property
     def provenance(self) -> dict[str, Any]:
-        return self.model.provenance | asdict(self.slicing)
+        used = {"confidence": self.confidence, "scale": self.scale, "logit_shift": self._suited[1]}
+        return self.model.provenance | asdict(self.slicing) | used
 
-    def detect(self, pixels: np.ndarray) -> Boxes:
+    def suit(self, resolution_mm: float, altitude_m: float | None = None) -> None:
+        """From now on, scale pixels and scores as the model's card says for this resolution. Settings come first."""
+        self.resolution = self._settings.resolution or float(f"{resolution_mm:.2g}")
+        if self._file and self.card.ladder and self.slicing.scale is None:
+            self._suited = self.card.ladder.suit(self._file.name, self.resolution, altitude_m)
+
+    def detect(self, pixels: Pixels) -> Boxes:
         """Boxes on RGB pixels (height, width, 3) of any size."""
-        scaled, scale = _resized(pixels, self.slicing.scale)
+        scaled, scale = self._resized(pixels, self.scale)
         side = min(self.slicing.slice_size, self.model.input_side or self.slicing.slice_size)
         return self._sliced(scaled, side, self._threads.map, self.slicing.whole_frame).moved(scale=1 / scale)
 
-    def detect_window(self, pixels: np.ndarray, window: np.ndarray) -> Boxes:
+    def detect_window(self, pixels: Pixels, window: np.ndarray) -> Boxes:
         """The boxes whose centres lie in (left, top, right, bottom), in the whole image's pixels."""
         # On the network's own lattice, an organ gets the same score wherever the window happens to start.
-        left, top = start = np.maximum(window[:2] - CONTEXT_PX, 0) // STRIDE * STRIDE
-        right, bottom = -(-(window[2:] + CONTEXT_PX) // STRIDE) * STRIDE
+        step, context = STRIDE / self.scale, CONTEXT_PX / min(self.scale, 1)
+        left, top = start = np.round(np.maximum(window[:2] - context, 0) // step * step).astype(int)
+        right, bottom = np.round(np.ceil((window[2:] + context) / step) * step).astype(int)
         return self.detect(pixels[top:bottom, left:right]).moved(start).centred_in(window)
 
     def join(self, found: list[Boxes], slices: np.ndarray, size: np.ndarray, overview: Boxes | None = None) -> Boxes:
@@ -60,24 +76,49 @@ class SlicedDetector:
         origins = np.repeat(np.vstack([slices, [0, 0, *size]]), list(map(len, found)), axis=0)
         return merge_slices(Boxes.merge(found), origins, size, self.slicing)
 
-    def _sliced(self, pixels: np.ndarray, side: int, run: Any = map, whole_frame: bool = False) -> Boxes:
-        size = np.array(pixels.shape[1::-1])
+    def _sliced(self, pixels: Pixels, side: int, run: Map = map, whole_frame: bool = False) -> Boxes:
+        size = _size(pixels)
         overlap = min(round(self.slicing.overlap * self.slicing.slice_size), side * 3 // 4)
         slices = lay_out(size, side, overlap, shrink=self.model.input_side is None)
-        found = list(run(lambda s: self._one_slice(pixels[s[1] : s[3], s[0] : s[2]]).moved(s[:2]), slices))
+        found = self._tiles([pixels[top:bottom, left:right] for left, top, right, bottom in slices.tolist()], run)
         if len(slices) == 1:
             return found[0]
         overview = Boxes.empty()
         if whole_frame:
-            reduced, scale = _resized(pixels, side / size.max())
-            overview = self._one_slice(reduced).moved(scale=1 / scale)
-        return self.join(found, slices, size, overview)
+            reduced, scale = self._resized(pixels, side / size.max())
+            overview = self._tiles([reduced], run)[0].moved(scale=1 / scale)
+        return self.join(
+            [boxes.moved(at) for boxes, at in zip(found, slices[:, :2], strict=True)], slices, size, overview
+        )
 
-    def _one_slice(self, pixels: np.ndarray) -> Boxes:
-        found = self.model.detect_tile(pixels)
-        if found.is_full and max(pixels.shape) > _LEAST_SIDE_PX:
-            return self._sliced(pixels, max(pixels.shape) * 2 // 3)
-        return found.boxes.clipped((pixels.shape[1], pixels.shape[0]))
+    def _tiles(self, tiles: list[Pixels], run: Map) -> list[Boxes]:
+        shift = self._suited[1] - self.model.logit_error
+        return [
+            self._sliced(tile, max(tile.shape) * 2 // 3)
+            if found.is_full and max(tile.shape) > _LEAST_SIDE_PX
+            else rescored(found.boxes, shift).clipped(_size(tile))
+            for tile, found in zip(
+                tiles, self.model.detect_tiles(tiles, shifted(self.confidence, -shift), run), strict=True
+            )
+        ]
+
+    def _resized(self, pixels: Pixels, factor: float) -> tuple[Pixels, np.ndarray]:
+        """The image, and the exact scale (x, y) that whole pixels allowed."""
+        size = _size(pixels)
+        wanted = np.maximum(np.round(size * factor), 1).astype(int)
+        return pixels if factor == 1 else self.model.resized(pixels, *wanted.tolist()), wanted / size
+
+
+def _runtime(file: ModelFile, settings: ModelSettings) -> Detector:
+    if file.path.suffix.lower() == ".pth":
+        require_torch(str(file.path))
+        return TorchvisionDetector(file, settings)
+    if settings.needs_torch:
+        require_torch(f"--device {settings.device}")
+        from uavphen.detect.torch_runtime import TorchDetector
+
+        return TorchDetector(file, settings)
+    return OpenVinoDetector(file, settings)
 
 
 def lay_out(size: np.ndarray, side: int, overlap: int, shrink: bool = True) -> np.ndarray:
@@ -102,10 +143,5 @@ def slice_cores(slices: np.ndarray, slack: float = _SEAM_SLACK_PX) -> np.ndarray
     return inner
 
 
-def _resized(pixels: np.ndarray, factor: float) -> tuple[np.ndarray, np.ndarray]:
-    """The image, and the exact scale (x, y) that whole pixels allowed."""
-    size = np.array(pixels.shape[1::-1])
-    wanted = np.maximum(np.round(size * factor), 1).astype(int)
-    if factor != 1:
-        pixels = cv2.resize(pixels, wanted.tolist(), interpolation=cv2.INTER_AREA if factor < 1 else cv2.INTER_LINEAR)
-    return pixels, wanted / size
+def _size(pixels: Pixels) -> np.ndarray:
+    return np.array([pixels.shape[1], pixels.shape[0]])

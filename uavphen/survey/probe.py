@@ -12,12 +12,12 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from uavphen.detect.settings import cores
 from uavphen.flight.surface import Surface
 from uavphen.progress import Progress
 from uavphen.survey.epipolar import around_baseline, baseline_axes
 from uavphen.survey.groups import spans
 from uavphen.survey.site import Site
+from uavphen.threads import cores
 
 _ANCHORS = 400
 _BIN = 0.005  # of log depth
