@@ -75,7 +75,7 @@ def detect(console: Console, output: Path, **given: Any) -> None:
     """Detect organs on an image or a folder of images."""
     found = uavphen.detect_images(output=output, progress=console.progress, **given)
     boxes = sum(map(len, found.values()))
-    console.finish(f"{boxes:,} boxes on {len(found):,} images: {output}", output=output, boxes=boxes)
+    console.finish(f"{boxes:,} boxes on {len(found):,} images: {output}", found.notes, output=output, boxes=boxes)
 
 
 @click.command()
@@ -122,15 +122,6 @@ def report(console: Console, output: Path, **given: Any) -> None:
     """Write a result's report again."""
     uavphen.report(output=output, **given)
     console.finish(f"Report: {output}", output=output)
-
-
-@click.command()
-@with_console
-def models(console: Console) -> None:
-    """List the shipped detectors."""
-    cards = uavphen.models()
-    line = "{name}: default confidence {confidence}, for organs of {box_px[0]} to {box_px[1]} px. Trained on {data}"
-    console.finish("\n".join(line.format(**card) for card in cards), models=cards, version=uavphen.__version__)
 
 
 def finish_with(console: Console, result: "Result", lead: str = "", **facts: Any) -> None:

@@ -6,14 +6,16 @@ from typing import Any
 
 import click
 
+from uavphen.detect.architectures import ARCHITECTURES
 from uavphen.detect.settings import MergeMetric, MergeRule, ModelSettings, Precision, Slicing
 from uavphen.jobs.options import CountOptions
+from uavphen.learn.recipe import DEFAULT_EPOCHS, Recipe
 
 PATH = click.Path(path_type=Path)
 _Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
-def _together(*options: _Decorator) -> _Decorator:
+def together(*options: _Decorator) -> _Decorator:
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         for option in reversed(options):
             command = option(command)
@@ -29,7 +31,7 @@ def _choice(name: str, values: Any, default: str, text: str) -> _Decorator:
 
 
 def output(text: str, required: bool = True) -> _Decorator:
-    return _together(
+    return together(
         click.option("-o", "--output", type=PATH, required=required, help=text),
         click.option("--overwrite", is_flag=True, help="Replace existing files."),
     )
@@ -37,7 +39,7 @@ def output(text: str, required: bool = True) -> _Decorator:
 
 def model(required: bool) -> _Decorator:
     return click.option(
-        "--model", required=required, metavar="NAME|FILE", help="cotton-bolls, or an .onnx or .pt file."
+        "--model", required=required, metavar="NAME|FILE", help="A name from `uavphen models`, or a model file."
     )
 
 
@@ -46,9 +48,11 @@ dsm = click.option("--dsm", type=PATH, help="The surface model. Default: the one
 altitude = click.option("--altitude", type=float, help="Rough height above the crop in metres, instead of a DSM.")
 images = click.option("--images", type=PATH, help="The folder of the frames, if they have moved.")
 plots = click.option("--plots", metavar="FILE", help="Polygons to count in, each with its own columns.")
-detection = _together(
+detection = together(
     click.option("--confidence", type=float, help="The lowest score to count. Default: the model's own."),
-    click.option("--device", default=ModelSettings.device, help="Where the model runs."),
+    click.option(
+        "--device", default=ModelSettings.device, help="Where the model runs: cpu, cuda, or another of OpenVINO's."
+    ),
     _choice("--precision", Precision, ModelSettings.precision, "auto takes bf16 only where counts are known to hold."),
     click.option("--iou", default=ModelSettings.iou, help="Overlap at which two boxes in a slice are one."),
     click.option("--slice-size", default=Slicing.slice_size, help="The largest side of a slice, in pixels."),
@@ -57,9 +61,12 @@ detection = _together(
     _choice("--merge-metric", MergeMetric, Slicing.merge_metric, "Intersection over union, or over the smaller box."),
     click.option("--merge-threshold", default=Slicing.merge_threshold, help="The overlap at which they merge."),
     click.option("--whole-frame", is_flag=True, help="Also look at each image reduced to one slice."),
-    click.option("--scale", default=Slicing.scale, help="Enlarge the pixels by this factor before detecting."),
+    click.option("--scale", type=float, help="Enlarge the pixels by this. Default: as the model's card says."),
+    click.option(
+        "--resolution", type=float, help="Millimetres a pixel, to suit images to the model. A count knows it."
+    ),
 )
-counting = _together(
+counting = together(
     model(required=False),
     click.option("--detections", type=PATH, help="Boxes made elsewhere: a folder of YOLO files, or a COCO file."),
     dsm,
@@ -78,4 +85,20 @@ counting = _together(
     click.option("--trust-surface", is_flag=True, help="Do not check the DSM or altitude against the frames first."),
     click.option("--scheduler", metavar="ADDRESS", help="Detect on a Dask cluster."),
     detection,
+)
+training = together(
+    _choice("--architecture", ARCHITECTURES, Recipe.architecture, "The network."),
+    click.option("--start", default=Recipe.start, help="agricultural, generic, random, or a model's name or file."),
+    click.option("--epochs", type=float, help=f"Passes over the images' pixels. Default: {DEFAULT_EPOCHS}."),
+    click.option("--minutes", type=float, help="Train for this long instead."),
+    click.option("--augmentations", default=",".join(Recipe.augmentations), help="Or none."),
+    click.option("--crop", default=Recipe.crop, help="The side of a training sample, in pixels."),
+    click.option("--batch", default=Recipe.batch, help="Samples in each step."),
+    click.option("--learning-rate", default=Recipe.learning_rate, help="At its peak."),
+    click.option("--seed", default=Recipe.seed, help="Of the samples, and of a split."),
+    click.option("--device", default=Recipe.device, help="cpu or cuda."),
+)
+organ_size = together(
+    click.option("--organ-size", type=float, help="A typical organ's length in metres, to estimate the resolution."),
+    click.option("--resolution", type=float, help="The images' millimetres a pixel, if known."),
 )

@@ -4,12 +4,18 @@ import numpy as np
 from scipy.special import stdtrit
 
 
+def ratio_of_sums(above: np.ndarray, below: np.ndarray) -> tuple[float, float]:
+    """The ratio estimator over paired samples, and the margin of its 95% interval."""
+    ratio = above.sum() / below.sum()
+    error = np.std(above - ratio * below, ddof=1) / (below.mean() * len(below) ** 0.5)
+    return ratio, stdtrit(len(below) - 1, 0.975) * error
+
+
 def estimate_bias(detected: np.ndarray, counted: np.ndarray) -> dict[str, float]:
-    """The ratio estimator less one, with its 95% interval. A bias of -0.1 means that the detector finds 10% fewer."""
-    patches, ratio = len(counted), detected.sum() / counted.sum()
-    error = np.std(detected - ratio * counted, ddof=1) / (counted.mean() * patches**0.5)
+    """The ratio less one, with its 95% interval. A bias of -0.1 means that the detector finds 10% fewer."""
+    patches, (ratio, margin) = len(counted), ratio_of_sums(detected, counted)
     # Patches that all agree show only that misses are rare: by the rule of three, under 3 in all that were counted.
-    margin = max(stdtrit(patches - 1, 0.975) * error, 3 / counted.sum())
+    margin = max(margin, 3 / counted.sum())
     figures = {"bias": ratio - 1, "low": max(ratio - margin, 0) - 1, "high": ratio + margin - 1}
     totals = {"patches": patches, "detected": int(detected.sum()), "counted": int(counted.sum())}
     return {name: round(float(value), 4) for name, value in figures.items()} | totals

@@ -1,5 +1,7 @@
 """Counts, density and quality for cells and plots."""
 
+import re
+import unicodedata
 from collections.abc import Iterable
 
 import geopandas as gpd
@@ -7,6 +9,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from uavphen.errors import InputError, some_of
 from uavphen.survey.groups import group_sums
 from uavphen.traits.census import Census
 from uavphen.traits.grid import Grid
@@ -22,8 +25,8 @@ def count_cells(census: Census, grid: Grid) -> gpd.GeoDataFrame:
     """The cells that touch the field."""
     squares = grid.squares()
     cell = grid.index(shapely.get_coordinates(census.organs.geometry.to_numpy()))
-    covered = _shared_area(squares, census.covered)
-    keep = (covered if census.covered.equals_exact(census.field) else _shared_area(squares, census.field)) > 1e-5
+    covered = shared_area(squares, census.covered)
+    keep = (covered if census.covered.equals_exact(census.field) else shared_area(squares, census.field)) > 1e-5
     keep[cell] = True
     members = np.arange(len(cell)), (np.cumsum(keep) - 1)[cell]
     return gpd.GeoDataFrame(
@@ -35,10 +38,14 @@ def count_plots(census: Census, plots: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     """`plots` are in the census's CRS. Their own columns come first, renamed where they clash with ours."""
     shapes = plots.geometry.to_numpy()
     plot, organ = shapely.STRtree(census.organs.geometry.to_numpy()).query(shapes, predicate="intersects")
-    figures = _figures(census, shapes, _shared_area(shapes, census.covered), organ, plot)
+    figures = _figures(census, shapes, shared_area(shapes, census.covered), organ, plot)
+    return beside_own_columns(plots, figures)
+
+
+def beside_own_columns(plots: gpd.GeoDataFrame, figures: pd.DataFrame) -> gpd.GeoDataFrame:
     own = pd.DataFrame(plots.drop(columns="geometry"))
     own.columns = unclashed(map(str, own.columns), [*figures.columns, *_MEANS.values(), *_RESERVED], "plot_")
-    return gpd.GeoDataFrame(pd.concat([own, figures], axis=1), geometry=shapes, crs=census.crs)
+    return gpd.GeoDataFrame(pd.concat([own, figures], axis=1), geometry=plots.geometry.to_numpy(), crs=plots.crs)
 
 
 def own_columns(plots: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
@@ -53,6 +60,24 @@ def plot_ids(layer: gpd.GeoDataFrame) -> np.ndarray:
         if layer[name].notna().all() and layer[name].astype(str).is_unique:
             return layer[name].to_numpy()
     return np.arange(1, len(layer) + 1)
+
+
+def rows_of_plots(plots: gpd.GeoDataFrame, key: str, names: pd.Series, table: str) -> np.ndarray:
+    """For each name in a user's table, the place of the plot that has it in the column `key`."""
+    column = next((name for name in plots.columns if name.casefold() == key.casefold()), None)
+    if column is None:
+        raise InputError(f"The plots have no column {key}. Name one of theirs with --key: {some_of(list(plots), 8)}.")
+    own, wanted = (pd.Index(map(_plain_name, values)) for values in (plots[column], names))
+    if not own.is_unique:
+        raise InputError(f"Two plots have the {key} {own[own.duplicated()][0]}. Name another column with --key.")
+    if strays := names[~wanted.isin(own)].tolist():
+        raise InputError(f"{table} has plots that the result lacks: {some_of(strays)}. Check --key.")
+    return own.get_indexer(wanted)
+
+
+def _plain_name(name: object) -> str:
+    """Spreadsheets make 7 of 007, and 7.0 of 7."""
+    return re.sub(r"^0*(\d+?)(\.0+)?$", r"\1", unicodedata.normalize("NFC", str(name)).strip().casefold())
 
 
 def class_columns(classes: list[str]) -> list[str]:
@@ -70,7 +95,7 @@ def unclashed(names: Iterable[str], taken: list[str], prefix: str) -> list[str]:
     return result
 
 
-def _shared_area(zones: np.ndarray, region: shapely.Geometry) -> np.ndarray:
+def shared_area(zones: np.ndarray, region: shapely.Geometry) -> np.ndarray:
     """Cutting is slow, so only zones on the region's edge are cut, and each with the parts that it touches."""
     parts = shapely.get_parts(region)
     part, zone = shapely.STRtree(zones).query(parts, predicate="intersects")
@@ -78,6 +103,11 @@ def _shared_area(zones: np.ndarray, region: shapely.Geometry) -> np.ndarray:
     areas, cut = shapely.area(zones[zone]), ~shapely.covers(parts[part], zones[zone])
     areas[cut] = shapely.area(shapely.intersection(zones[zone[cut]], parts[part[cut]]))
     return group_sums(zone, areas, len(zones))
+
+
+def per_covered_area(count: np.ndarray, area: np.ndarray, covered: np.ndarray) -> np.ndarray:
+    """NaN for a sliver."""
+    return count / np.where((covered <= 0) | (covered < np.minimum(_SLIVER_M2, _SLIVER_SHARE * area)), np.nan, covered)
 
 
 def _figures(
@@ -91,11 +121,10 @@ def _figures(
     for name, column in zip(census.classes, class_columns(census.classes), strict=True):
         is_of_class = (organs["class"] == name).to_numpy()[organ]
         figures[column] = pd.arrays.IntegerArray(np.bincount(zone[is_of_class], minlength=len(zones)), unseen)
-    is_sliver = covered < np.minimum(_SLIVER_M2, _SLIVER_SHARE * area)
     figures |= {
         "area_m2": area.round(6),
         "covered_m2": covered.round(6),
-        "density": count / np.where(is_sliver, np.nan, covered),
+        "density": per_covered_area(count, area, covered),
     }
 
     values = {mean: organs[name].to_numpy(float) for name, mean in _MEANS.items() if name in organs}
