@@ -1,16 +1,24 @@
-"""`python benchmarks/run.py [accuracy] [scale] [pixels] [commands]` prints the tables of the docs."""
+"""`python benchmarks/run.py [accuracy scale pixels commands models wheat maize cuda]` prints the docs' tables."""
 
 import compileall
 import shutil
 import sys
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
+import detectors
+import gpu
+import quadrats
+import rows
 from commands import commands
-from harness import CHECKPOINT, Run, flight, ours, published, python
+from harness import CHECKPOINT, SHARED, Run, flight, ours, published, python
 
 import uavphen
 
+LABELS = SHARED / "data" / "labels"
+RENDERED = "--texture data/labels/cotton-bolls/val --dsm-low 0.15"
 LOW = "--density 10 --dsm-low 0.3"
 ACCURACY = [
     ("--density 10 --scatter 0 --jitter 0", ""),
@@ -56,7 +64,7 @@ def scale() -> None:
 
 
 def pixels() -> None:
-    rendered = flight("--texture data/labels/cotton-bolls/val --dsm-low 0.15")
+    rendered = flight(RENDERED)
     lower_dsm = flight("--dsm-low 0.45") / "dsm.tif"  # one seed, so one canopy
     _heading()
     _row("Published method", published(rendered, "--model", CHECKPOINT, radius=0.05))
@@ -71,6 +79,36 @@ def pixels() -> None:
     _row("No DSM, `--altitude 12.5`", ours(rendered, "--altitude", 12.5, radius=0.05))
     _row("`--views 4`", ours(rendered, "--views", 4, radius=0.05))
     _row("The orthomosaic", ours(rendered, radius=0.05, source="ortho.tif"))
+
+
+def models() -> None:
+    _table(detectors.scores())
+
+
+def wheat() -> None:
+    _table(quadrats.scores(LABELS))
+
+
+def maize() -> None:
+    _table(rows.scores(LABELS))
+    print()
+    _table(rows.speeds(LABELS))
+
+
+def cuda() -> None:
+    import torch
+
+    if torch.cuda.is_available():
+        _table(gpu.scores(flight(RENDERED) / "images"))
+    else:
+        print("There is no CUDA device to measure.")
+
+
+def _table(lines: Iterable[dict[str, Any]]) -> None:
+    for number, line in enumerate(lines):
+        if number == 0:
+            print("| " + " | ".join(line) + " |\n" + "|---" * len(line) + "|")
+        print("| " + " | ".join(map(str, line.values())) + " |", flush=True)
 
 
 def _heading() -> None:
@@ -88,7 +126,7 @@ def _row(name: str, run: Run) -> None:
 
 if __name__ == "__main__":
     compileall.compile_dir(Path(uavphen.__file__).parent, quiet=1)  # as an installed copy is
-    for benchmark in (accuracy, scale, pixels, commands):
+    for benchmark in (accuracy, scale, pixels, commands, models, wheat, maize, cuda):
         if benchmark.__name__ in (sys.argv[1:] or [benchmark.__name__]):
             benchmark()
             print()

@@ -22,6 +22,8 @@ from uavphen.cli.options import PATH
 @click.option(
     "--patch", type=click.IntRange(0), default=0, help="0 is the field's middle; other numbers are elsewhere."
 )
+@options.dsm
+@options.altitude
 @options.images
 @options.chunk
 @with_console

@@ -9,13 +9,13 @@ import sys
 import click
 
 from uavphen import __version__
-from uavphen.cli import checking, counting, geometry
+from uavphen.cli import checking, counting, geometry, learning, maize, wheat
 
 
 @click.group(
     commands=[
         one
-        for module in (checking, counting, geometry)
+        for module in (checking, counting, geometry, learning, maize, wheat)
         for one in vars(module).values()
         if isinstance(one, click.Command)
     ],

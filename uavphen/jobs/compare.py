@@ -58,7 +58,7 @@ def compare(
             )
             xy = shapely.get_coordinates(organs)
         else:
-            xy = shapely.get_coordinates(here(_points(source, crs), given))
+            xy = shapely.get_coordinates(here(read_points(source, crs), given))
             hull = shapely.multipoints(xy).convex_hull
             covered = region if boundary is not None else hull.buffer(max(radius, 2 * (hull.area / len(xy)) ** 0.5))
         region = region & covered
@@ -75,7 +75,8 @@ def compare(
     return comparison
 
 
-def _points(source: Any, crs: Any) -> gpd.GeoDataFrame:
+def read_points(source: Any, crs: Any) -> gpd.GeoDataFrame:
+    """From a layer, or from a table with x and y in `crs`."""
     if not (isinstance(source, str | Path) and Path(source).suffix.lower() in TABLE_SUFFIXES):
         return read_features(source, "Point")
     table, name = as_table(source, ["x", "y"], [])

@@ -92,7 +92,7 @@ def _provenance(census: "Census", options: CountOptions) -> dict[str, Any]:
             *facts["notes"],
             *changes,
             *_score_notes(census, options),
-            *_size_notes(census, options),
+            *_strangeness_notes(census, options),
             *[moved] * any(options.shift),
         ],
     }
@@ -105,15 +105,22 @@ def _score_notes(census: "Census", options: CountOptions) -> list[str]:
     return [f"{doubtful:.0%} of the boxes given score under 0.1, and all were counted. Set a limit with --confidence."]
 
 
-def _size_notes(census: "Census", options: CountOptions) -> list[str]:
-    suits, boxes = (census.provenance["model"] or {}).get("box_px"), census.sightings
-    if not suits or len(boxes) < 20:
+def _strangeness_notes(census: "Census", options: CountOptions) -> list[str]:
+    """Whether the boxes are unlike those that the model was validated on."""
+    model, boxes, notes = census.provenance["model"] or {}, census.sightings, []
+    if len(boxes) < 20:
         return []
     sides = boxes[["u_max", "v_max"]].to_numpy() - boxes[["u_min", "v_min"]].to_numpy()
-    usual = np.sort(sides.max(axis=1))[len(sides) // 2] * options.slicing.scale
-    if suits[0] <= usual <= suits[1]:
-        return []
-    return [
-        f"The boxes are about {usual:.0f} px long, and the model was checked on {suits[0]:g} to {suits[1]:g} px. "
-        "Its counts may be biased at this resolution: fly at another altitude, or try --scale."
-    ]
+    side, score = np.median(sides.max(axis=1)) * model.get("scale", 1), boxes["score"].median()
+    if (suits := model.get("box_px")) and not suits[0] <= side <= suits[1]:
+        notes.append(
+            f"The boxes are about {side:.0f} px long, and the model was checked on {suits[0]:g} to {suits[1]:g} px. "
+            "Its counts may be biased at this resolution: fly at another altitude, or try --scale."
+        )
+    is_own_limit = options.model_settings.confidence is None
+    if is_own_limit and (usual := model.get("median_score")) and score < usual[0]:
+        notes.append(
+            f"The boxes' median score is {score:.2f}, against {usual[0]:g} to {usual[1]:g} in the model's validation. "
+            "This crop or light is strange to it, so measure its bias with `uavphen check`."
+        )
+    return notes

@@ -40,6 +40,8 @@ def count_flight(
     flight, boxes = _box_source(flight, options, detector, output)
     with closing(boxes):
         footing = find_footing(flight, flight.usable & boxes.available, dsm, options, boxes.points, progress)
+        if detector is not None:
+            detector.result().suit(1000 * footing.site.resolution, footing.site.altitude)
         terrain = options.dtm and terrain_under(flight, footing.site, Dsm.open(options.dtm))
         flight = flight.shifted(options.shift, crs)  # only now, since the DSM lies where the flight did
         shape = field.shape or _on_map(flight, crs, well_covered(replace(footing.site, usable=flight.usable)))

@@ -21,10 +21,10 @@ from uavphen.flight.rasters import CACHE_BYTES, open_raster
 from uavphen.jobs.field import Field, FieldFiles
 from uavphen.jobs.options import CountOptions
 from uavphen.jobs.store import Seen, Store
-from uavphen.jobs.threads import cancelling_threads
 from uavphen.progress import Progress
 from uavphen.survey.fuse import Sightings
 from uavphen.survey.ground import outline
+from uavphen.threads import cancelling_threads
 from uavphen.traits.census import Census, all_classes, organ_tables
 from uavphen.traits.grid import Grid
 
@@ -45,15 +45,18 @@ def count_orthomosaic(
         f"--{name}" for name in ("dsm", "altitude", "dtm", "images", "chunk", "scheduler") if getattr(options, name)
     ]
     files = FieldFiles(options.boundary, options.plots)
-    with open_raster(path) as raster, closing(Store(output, detector.provenance)) as store:
+    with open_raster(path) as raster:
         mosaic = Orthomosaic(raster, options.crs, options.shift)
+        if mosaic.own_crs is not None:  # without one, its unit may be anything
+            detector.suit(1000 * mosaic.resolution)
         extent = mosaic.extent
         field = files.placed(mosaic.crs, extent, [mosaic.own_crs])
         Grid.over(field.shape or extent, options.cell)  # refuse too many cells before the long work
-        windows = _windows(mosaic, options)
+        windows = _windows(mosaic, detector)
         cores = shapely.box(*np.clip(slice_cores(windows, 0), 0, np.tile(mosaic.size, 2)).T)
         wanted = shapely.intersects(shapely.transform(field.shape or extent, mosaic.to_pixels), cores)
-        seen, valid = _look(mosaic, path, windows[wanted], detector, store, progress)
+        with closing(Store(output, detector.provenance)) as store:
+            seen, valid = _look(mosaic, path, windows[wanted], detector, store, progress)
 
         found = [Boxes.empty()] * len(windows)
         for index, one in zip(np.flatnonzero(wanted), seen, strict=True):
@@ -99,11 +102,11 @@ def count_orthomosaic(
     return Census(*tables, frames, field.shape or covered, covered, names, provenance), field
 
 
-def _windows(mosaic: Orthomosaic, options: CountOptions) -> np.ndarray:
+def _windows(mosaic: Orthomosaic, detector: "SlicedDetector") -> np.ndarray:
     """A few slices wide, and few enough that GDAL can keep a whole row of them from a striped file."""
-    slicing = options.slicing
-    overlap = round(slicing.overlap * slicing.slice_size / slicing.scale)
-    stride = round(slicing.slice_size / slicing.scale) - overlap
+    slicing = detector.slicing
+    overlap = round(slicing.overlap * slicing.slice_size / detector.scale)
+    stride = round(slicing.slice_size / detector.scale) - overlap
     slices = int(np.clip((CACHE_BYTES // 2 // max(mosaic.row_bytes, 1) - overlap) // stride, 1, _SLICES_A_WINDOW))
     return lay_out(mosaic.size, slices * stride + overlap, overlap)
 

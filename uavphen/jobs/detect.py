@@ -7,14 +7,21 @@ import numpy as np
 
 from uavphen.detect.box_files import write_coco, write_yolo, yolo_name
 from uavphen.detect.boxes import Boxes
-from uavphen.detect.images import image_size, read_image
+from uavphen.detect.guessing import samples_of, suit_by_organs
+from uavphen.detect.images import image_size
 from uavphen.detect.slicing import SlicedDetector
 from uavphen.errors import InputError
 from uavphen.jobs.options import detection_settings
-from uavphen.jobs.threads import cancelling_threads
 from uavphen.outputs import check_targets, staged
 from uavphen.paths import IMAGE_SUFFIXES, PathLike, files_under
 from uavphen.progress import Progress, silent
+from uavphen.threads import cancelling_threads
+
+
+class Detections(dict[str, Boxes]):
+    """Each image's boxes, by its name."""
+
+    notes: list[str]
 
 
 def detect_images(
@@ -25,7 +32,7 @@ def detect_images(
     overwrite: bool = False,
     progress: Progress = silent,
     **settings: Any,
-) -> dict[str, Boxes]:
+) -> Detections:
     """Boxes for an image, or for each one in a folder and below it, by its name.
 
     `output` is a folder for YOLO files, or a .json file for COCO. The settings are those of `uavphen detect`.
@@ -45,14 +52,17 @@ def detect_images(
     sizes = [np.array(image_size(file)) for file in files]
 
     detector, found = SlicedDetector(model, model_settings, slicing), []
+    notes = suit_by_organs(detector, samples_of(files))
     with cancelling_threads() as threads:
-        for boxes in threads.map(lambda file: detector.detect(read_image(file, borrow=True)), files):
+        for boxes in threads.map(lambda file: detector.detect(detector.model.read(file)), files):
             found.append(boxes)
             progress("Detecting", len(found), len(files))
     if target is not None:
         with staged(target.resolve()) as (draft,):
             (write_coco if is_coco else write_yolo)(draft, names, sizes, found, detector.model.classes)
-    return dict(zip(names, found, strict=True))
+    detections = Detections(zip(names, found, strict=True))
+    detections.notes = notes
+    return detections
 
 
 def _yolo_files(folder: Path, names: list[str]) -> list[Path]:

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from uavphen.detect.images import read_image, sharpness
-from uavphen.detect.settings import ModelSettings, Slicing
+from uavphen.detect.images import middle, sharpness
+from uavphen.detect.settings import ModelSettings, Precision, Slicing
 from uavphen.errors import InputError
 from uavphen.jobs.options import CountOptions
 from uavphen.jobs.store import Seen
-from uavphen.jobs.threads import cancelling_threads
+from uavphen.threads import cancelling_threads
 
 if TYPE_CHECKING:
     from uavphen.detect.slicing import SlicedDetector
@@ -26,9 +26,10 @@ _loading = Lock()
 
 
 def look_at(detector: "SlicedDetector", photo: Path, window: np.ndarray) -> Seen:
-    pixels = read_image(photo, borrow=True)
+    pixels = detector.model.read(photo)
     boxes = detector.detect_window(pixels, window)
-    return Seen(boxes, sharpness(pixels[window[1] : window[3], window[0] : window[2]]), dict(detector.model.classes))
+    patch = detector.model.as_array(middle(pixels[window[1] : window[3], window[0] : window[2]]))
+    return Seen(boxes, sharpness(patch), dict(detector.model.classes))
 
 
 def on_threads(detector: "SlicedDetector", tasks: Tasks) -> Generator[tuple[int, Any], None, None]:
@@ -50,7 +51,9 @@ def on_cluster(
         raise InputError("--scheduler needs a model that workers can load: a shipped name or a file.")
     model = str(Path(options.model).absolute()) if Path(options.model).is_file() else str(options.model)
     expected = detector.provenance["sha256"], detector.provenance["precision"]
-    recipe = model, replace(options.model_settings, precision=expected[1]), options.slicing, expected
+    precision = Precision.AUTO if expected[1] == "fp16" else expected[1]
+    settings = replace(options.model_settings, precision=precision, resolution=detector.resolution)
+    recipe = model, settings, options.slicing, expected
     try:
         client = distributed.Client(options.scheduler, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -1,10 +1,12 @@
 """The flights of a batch, from a TOML file, a table, or patterns of paths."""
 
 import datetime
+import difflib
 import glob
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,12 +14,14 @@ from typing import Any
 
 import pandas as pd
 
+from uavphen.detect.cards import MODEL_SUFFIXES
 from uavphen.errors import InputError
+from uavphen.jobs.options import OPTION_NAMES
 from uavphen.paths import PathLike
 from uavphen.tables import TABLE_SUFFIXES, numbers, read_table
 
 _PATHS = ("source", "detections", "dsm", "dtm", "images", "boundary", "plots")
-_NUMBERS = ("altitude", "cell", "confidence", "views", "scale", "shift_east", "shift_north")
+_NUMBERS = ("altitude", "cell", "confidence", "views", "scale", "resolution", "shift_east", "shift_north")
 _RESERVED = ("season", "flights", "rasters")
 
 
@@ -45,7 +49,7 @@ def read_flight_list(lists: Sequence[PathLike], defaults: dict[str, Any]) -> lis
         raise InputError(f"{lists[0]} lists no flights.")
     sources = [Path(row["source"]).absolute() for row in rows]
     names = [
-        re.sub(r"[^\w.-]+", "_", str(row.get("name", name))).strip(".")[:120]
+        re.sub(r"[^\w.-]+", "_", unicodedata.normalize("NFC", str(row.get("name", name)))).strip(".")[:120]
         for row, name in zip(rows, _names(sources), strict=True)
     ]
     for index, name in enumerate(names):
@@ -87,7 +91,7 @@ def _resolved(row: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Paths in a list start from the list's folder."""
 
     def is_path(key: str, value: Any) -> bool:
-        return key in _PATHS or (key == "model" and str(value).lower().endswith((".pt", ".onnx")))
+        return key in _PATHS or (key == "model" and str(value).lower().endswith(MODEL_SUFFIXES))
 
     return {
         k: folder / str(v).replace("\\", "/") if is_path(k, v) and "{folder}" not in str(v) else v
@@ -110,7 +114,11 @@ def _from_toml(path: Path) -> list[dict[str, Any]]:
 def _from_table(path: Path) -> list[dict[str, Any]]:
     table = read_table(path, ["source"])
     table.columns = pd.Index([name.casefold().replace("-", "_").replace(" ", "_") for name in table.columns])
-    rows = []
+    known = {"name", "source", "date", "shift_east", "shift_north", *OPTION_NAMES}
+    for column in table.columns.difference(list(known)):  # such as remarks, unless it is a slip of the pen
+        if meant := difflib.get_close_matches(column, known, 1, 0.8):
+            raise InputError(f"{path} has a column {column}. Name it {meant[0]}, or something unlike any option.")
+    table, rows = table[[name for name in table.columns if name in known]], []
     for line, cells in table.iterrows():
         row = cells[cells != ""].to_dict()
         if "source" not in row:

@@ -72,6 +72,9 @@ class CountOptions:
         }
 
 
+OPTION_NAMES = {one.name for kind in (CountOptions, ModelSettings, Slicing) for one in fields(kind)}
+
+
 def detection_settings(flat: dict[str, Any]) -> tuple[ModelSettings, Slicing]:
     """Take the settings of detection out of `flat`."""
 

@@ -8,19 +8,21 @@ import shapely
 from PIL import Image
 
 from uavphen.detect.boxes import Boxes
-from uavphen.detect.cards import find_model
 from uavphen.detect.settings import ModelSettings, Slicing
 from uavphen.errors import InputError
+from uavphen.flight.flight import Flight
 from uavphen.flight.orthomosaic import Orthomosaic, is_orthomosaic
-from uavphen.flight.projects import open_flight
+from uavphen.flight.projects import find_dsm, open_flight
 from uavphen.flight.rasters import open_raster
 from uavphen.jobs.field import FieldFiles, surroundings
 from uavphen.jobs.frames import with_photos
 from uavphen.jobs.imagery import Patch, open_imagery
+from uavphen.jobs.to_map import with_dsm
 from uavphen.outputs import check_targets, staged
 from uavphen.paths import PathLike
 from uavphen.results.crops import pixels_of, square_around
 from uavphen.results.geopackage import read_geopackage
+from uavphen.survey.site import Site
 
 PATCH_PX = 640
 _LOWEST_CONFIDENCE = 0.05
@@ -32,6 +34,8 @@ def preview(
     *,
     model: str | None = None,
     boundary: Any = None,
+    dsm: PathLike | None = None,
+    altitude: float | None = None,
     images: PathLike | None = None,
     chunk: str | None = None,
     patch: int = 0,
@@ -50,6 +54,7 @@ def preview(
             field = (files.placed(mosaic.crs, extent, [mosaic.own_crs]).shape or extent) & extent
             place = _place_in(field, patch)
             name, photo, centre = Path(source).name, Path(source), mosaic.to_pixels(place)[0]
+            resolution_m, height = mosaic.resolution if mosaic.own_crs else None, None
     else:
         flight, photos = with_photos(open_flight(source, chunk=chunk).assuming(*files.declared_crs), images)
         found = {frame: file for frame in np.flatnonzero(flight.usable) if (file := photos[frame])}
@@ -62,6 +67,8 @@ def preview(
         place = _place_in(field, patch)
         frame = list(found)[np.linalg.norm(nadirs - place, axis=1).argmin()]
         name, photo, centre = flight.names[frame], found[frame], flight.cameras.sizes[frame] / 2
+        height = altitude or _height_above_dsm(flight, frame, dsm)
+        resolution_m = height and height / flight.cameras.focal[frame]
     with pixels_of(photo, is_orthomosaic(source)) as (read, size):
         window = square_around(centre, PATCH_PX, size)
         shown = Patch(name, window, np.ascontiguousarray(read(window)))
@@ -70,10 +77,21 @@ def preview(
     if model is not None:
         from uavphen.detect.slicing import SlicedDetector
 
-        boxes = SlicedDetector(model, ModelSettings(_LOWEST_CONFIDENCE), Slicing()).detect(shown.pixels)
-        confidence = find_model(model).card.confidence
+        detector = SlicedDetector(model, ModelSettings(_LOWEST_CONFIDENCE), Slicing())
+        if resolution_m:
+            detector.suit(1000 * resolution_m, height)
+        boxes, confidence = detector.detect(shown.pixels), detector.model.confidence
     with staged(Path(output)) as (draft,):
         return save_patch(shown, draft, Path(output), boxes, np.arange(len(boxes))) | {"confidence": confidence}
+
+
+def _height_above_dsm(flight: Flight, frame: int, dsm: PathLike | None) -> float | None:
+    """None where a count would first have to find the surface."""
+    if (path := Path(dsm) if dsm else find_dsm(flight)) is None:
+        return None
+    flight, model = with_dsm(flight, path)
+    height = Site(flight.cameras, flight.usable, model.surface_under(flight)).heights[frame]
+    return float(height) if height > 1 else None
 
 
 def _place_in(field: shapely.Geometry, patch: int) -> np.ndarray:

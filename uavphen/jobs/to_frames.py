@@ -19,12 +19,12 @@ from uavphen.flight.flight import Flight
 from uavphen.flight.projects import open_flight
 from uavphen.jobs.frames import check_frame_size, in_files_pixels, with_photos
 from uavphen.jobs.places import layer_vertices, table_vertices
-from uavphen.jobs.threads import cancelling_threads
 from uavphen.outputs import check_targets, staged
 from uavphen.paths import PathLike, without_suffix
 from uavphen.progress import Progress, silent
 from uavphen.survey.groups import group_ranks
 from uavphen.tables import TABLE_SUFFIXES, write_csv
+from uavphen.threads import cancelling_threads
 from uavphen.traits.zones import plot_ids, unclashed
 
 

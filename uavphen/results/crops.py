@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from uavphen.detect.images import read_image, to_bytes, white_level
-from uavphen.detect.settings import cores
 from uavphen.errors import InputError
 from uavphen.flight.orthomosaic import Orthomosaic
 from uavphen.flight.rasters import open_raster
+from uavphen.threads import cores
 from uavphen.traits.census import Census
 
 _FRAMES, _ORGANS = 4, 40

@@ -73,11 +73,21 @@ def _write_side_files(result: Result, raster: Path, style: Path, table: Path, pa
 
 
 def write_comparison(comparison: Comparison, facts: dict[str, Any], path: Path) -> None:
-    provenance = provenance_table({"format_version": FORMAT_VERSION, **facts, **comparison.summary})
-    layers = {"points": comparison.points, "cells": comparison.cells, "provenance": provenance}
+    layers = {"points": comparison.points, "cells": comparison.cells}
+    styles = {"layer_styles": comparison_styles(comparison.points.crs)}
+    write_with_table(layers | styles, facts | comparison.summary, comparison.cells, path)
+
+
+def write_with_table(layers: dict[str, Any], facts: dict[str, Any], zones: gpd.GeoDataFrame, path: Path) -> None:
+    """A GeoPackage of the layers that are not None, and `zones` as a table beside it."""
     with staged(path, path.with_suffix(".csv")) as (geopackage, table):
-        write_layers(layers | {"layer_styles": comparison_styles(comparison.points.crs)}, geopackage)
-        write_csv(_table(comparison.cells), table)
+        write_with_provenance(layers, facts, geopackage)
+        write_csv(_table(zones), table)
+
+
+def write_with_provenance(layers: dict[str, Any], facts: dict[str, Any], path: Path) -> None:
+    provenance = provenance_table({"format_version": FORMAT_VERSION, **facts})
+    write_layers({name: one for name, one in layers.items() if one is not None} | {"provenance": provenance}, path)
 
 
 def _table(zones: gpd.GeoDataFrame) -> pd.DataFrame:

@@ -27,6 +27,7 @@ _GEOMETRY_TYPES = {
     "organs": "Point Z",
     "deleted": "Point Z",
     "edits": "Point",
+    "gaps": "LineString",
     "frames": "MultiPolygon",
     "coverage": "MultiPolygon",
 }

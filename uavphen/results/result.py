@@ -2,13 +2,18 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import geopandas as gpd
 
+from uavphen.errors import InputError
+from uavphen.tables import summary_html
 from uavphen.traits.bias import describe_bias
 from uavphen.traits.census import Census
 from uavphen.traits.grid import Grid
 from uavphen.traits.zones import count_cells, count_plots
+
+_MOST_DOTS = 5000
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,19 @@ class Result:
             if partial := int((share < 0.999).sum()):
                 notes.append(f"{partial} of {len(share)} plots were not wholly looked at. Compare them by density.")
         return notes
+
+    def plot(self, layer: str = "cells", axes: Any = None, **style: Any) -> Any:
+        """A Matplotlib figure of the density in `cells` or `plots`, with the organs if they are few enough to see."""
+        from uavphen.results.plotting import density_map
+
+        zones = {"cells": self.cells, "plots": self.plots}.get(layer)
+        if zones is None:
+            raise InputError(f"{self.path} has no layer {layer} to plot.")
+        return density_map(zones, self.organs if self.count <= _MOST_DOTS else None, axes, **style)
+
+    def _repr_html_(self) -> str:
+        zones = self.cells if self.plots is None else self.plots
+        return summary_html(f"{self.path.name}: {self}", self.notes, zones.loc[:, :"density"])
 
     def __str__(self) -> str:
         return f"{self.count:,} organs on {self.covered_m2:,.1f} m², {self.density:.4g} per m²"

@@ -31,6 +31,22 @@ def comparison_styles(crs: CRS) -> pd.DataFrame:
     )
 
 
+def stand_styles(zones: dict[str, pd.DataFrame], crs: CRS) -> pd.DataFrame:
+    kind = "CASE WHEN row IS NULL THEN 'between rows' ELSE 'in a row' END"
+    styles = {
+        "rows": render("line.qml", colour=(0, 110, 60), width=0.2),
+        "gaps": render("line.qml", colour=(214, 39, 40), width=0.9),
+        "plants": _dots(kind, ["in a row", "between rows"], [(0, 130, 70), (230, 120, 0)], crs),
+    }
+    return zone_styles(zones, styles)
+
+
+def zone_styles(zones: dict[str, pd.DataFrame], others: dict[str, str] | None = None) -> pd.DataFrame:
+    """By density."""
+    graded = {name: render("zones.qml", grades=Grades.of(table), unseen=UNSEEN_COLOUR) for name, table in zones.items()}
+    return _style_table(graded | (others or {}))
+
+
 def _dots(column: str, values: list[str], colours: list[tuple[int, int, int]], crs: CRS) -> str:
     return render("dots.qml", column=column, values=values, colours=colours, on_earth=crs.is_projected)
 

@@ -1,4 +1,4 @@
-"""Fly over the drawn trial, and write what a user would have: project, frames, DSM and plots."""
+"""Fly over the drawn trial, and write what a user would have: project, frames, DSM, mosaic and plots."""
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,14 +12,15 @@ from affine import Affine
 from pyproj import CRS, Transformer
 from scipy.spatial.transform import Rotation
 
-from uavphen.detect.settings import cores
 from uavphen.flight.cameras import Cameras
 from uavphen.flight.crs import WGS84
 from uavphen.flight.georeference import Georeference
 from uavphen.flight.sensor import Sensor
 from uavphen.progress import Progress
+from uavphen.sample.mosaic import write_mosaic
 from uavphen.sample.psx import write_psx
 from uavphen.sample.scene import FIELD_M, PLOT_BOLLS_PER_M2, Scene
+from uavphen.threads import cores
 
 _CRS = CRS.from_epsg(32614)
 _MIDDLE = np.array([500_003.0, 3_720_002.0, 400.0])  # on the zone's meridian, where grid north is north
@@ -55,6 +56,7 @@ def draw_flight(folder: Path, seed: int, progress: Progress) -> int:
         for done, _ in enumerate(threads.map(photograph, range(len(cameras))), 1):
             progress("Drawing", done, len(cameras))
 
+    write_mosaic(folder / "ortho.tif", sorted((folder / "images").iterdir()), cameras, _MIDDLE, _CRS)
     transform = Affine(0.25, 0, _MIDDLE[0] - 6, 0, -0.25, _MIDDLE[1] + 6)
     with rasterio.open(folder / "dsm.tif", "w", "GTiff", 48, 48, 1, _CRS.to_wkt(), transform, "float32") as dsm:
         dsm.write(np.full((1, 48, 48), _MIDDLE[2], np.float32))

@@ -1,0 +1,96 @@
+import cv2
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pillow_heif
+import pytest
+import shapely
+from drawn_frames import PAINTS, draw_frame
+from PIL import Image
+
+import uavphen
+from uavphen import InputError
+from uavphen.detect.images import read_image
+from uavphen.jobs.quadrat_photos import CORNERS
+from uavphen.sample.pictures import draw_quadrat
+from uavphen.traits.quadrats.frames import find_frame, side_px
+from uavphen.traits.quadrats.quality import has_quality_extra, quality_of
+
+
+@pytest.fixture(scope="module")
+def wheat(shared):
+    return uavphen.dataset(shared / "data/labels/wheat-ears/val").pictures[::21]
+
+
+def test_frames_of_any_colour_are_found_over_real_wheat_and_none_is_made_up(wheat):
+    for number, (picture, paint) in enumerate(zip(wheat, PAINTS, strict=True)):
+        photo = read_image(picture.path)
+        framed, corners = draw_frame(photo, picture.boxes.corners, np.random.default_rng(number), paint)
+        assert np.linalg.norm(find_frame(framed)[:, None] - corners, axis=2).min(axis=0).max() < 0.01 * side_px(corners)
+        assert find_frame(photo) is None
+        assert find_frame(framed[:, : int(np.sort(corners[:, 0])[2]) - 20].copy()) is None
+
+
+def test_blur_and_bad_exposure_are_flagged_and_score_worse(wheat):
+    photo = read_image(wheat[0].path)
+    sharp, blurred = quality_of(photo), quality_of(cv2.GaussianBlur(photo, (0, 0), 3))
+    assert (sharp["flags"], blurred["flags"]) == ("", "blurred")
+    assert all(blurred[name] > 1.5 * sharp[name] for name in ("niqe", *["brisque", "piqe"] * has_quality_extra()))
+    assert quality_of(photo // 6)["flags"] == "too dark"
+    assert quality_of(cv2.multiply(photo, (5, 5, 5, 0)))["flags"] == "too bright"
+
+
+@pytest.fixture(scope="module")
+def photos(tmp_path_factory):
+    """One scene as a JPEG on its side, a HEIC and a large PNG, then a photo without a frame and a broken one."""
+    folder = tmp_path_factory.mktemp("photos")
+    draw_quadrat(folder / "a.jpg", seed=1)
+    scene, exif = Image.fromarray(read_image(folder / "a.jpg")[:860]), Image.Exif()
+    exif.get_ifd(0x8825).update({1: "S", 2: (33.0, 30.0, 0.0), 3: "W", 4: (70.0, 15.0, 0.0)})
+    pillow_heif.from_pillow(scene).save(folder / "b.heic", quality=90, exif=exif.tobytes())
+    scene.resize((2700, 2580)).save(folder / "c.png", compress_level=1)
+    scene.crop((250, 250, 650, 650)).save(folder / "d.jpg")
+    exif[274] = 6
+    scene.transpose(Image.Transpose.ROTATE_90).save(folder / "a.jpg", exif=exif, quality=95)
+    (folder / "e.jpg").write_bytes((folder / "a.jpg").read_bytes()[:3000])
+    return folder
+
+
+def test_a_folder_of_photos(photos, tmp_path, run):
+    (tmp_path / "book.csv").write_text("Image;variety;TGW\na;=X;40,5\nB.HEIC;=X;40,5\nc.png;Y;50\nd;Y;50\n")
+    options = "--field-book", tmp_path / "book.csv", "--grains-per-ear", 40, "--thousand-grain-weight", "tgw"
+    done = run("quadrat", photos, "--side", 0.5, "-o", tmp_path / "ears.csv", *options)
+    assert done.returncode == 0, done.stderr
+    table = pd.read_csv(tmp_path / "ears.csv")
+    assert table["count"].isna().tolist() == table["problem"].notna().tolist() == [False] * 3 + [True] * 2
+    assert table["count"][1:3].to_numpy() == pytest.approx(table["count"][0], abs=3)
+    assert table["density"][0] == 4 * table["count"][0] > 0
+    assert table["yield_t_ha"][2] == pytest.approx(table["density"][2] * 40 * 50 / 1e5)
+    assert table.loc[0, CORNERS].to_numpy(float) == pytest.approx(table.loc[2, CORNERS].to_numpy(float) / 3, abs=2)
+    assert table["resolution_mm"][0] == pytest.approx(500 / 650, rel=0.01)
+    means = pd.read_csv(tmp_path / "ears.means.csv")
+    assert means[["variety", "photos"]].to_numpy().tolist() == [["'=X", 2], ["Y", 1]]
+    assert (
+        shapely.get_coordinates(gpd.read_file(tmp_path / "ears.gpkg", layer="photos").geometry).tolist()
+        == [[-70.25, -33.5]] * 2
+    )
+    assert len(list((tmp_path / "ears.photos").iterdir())) == 4
+
+
+def test_corners_by_hand_in_any_order(photos):
+    def count(*corners):
+        return uavphen.quadrat(
+            photos / "d.jpg", corners=pd.DataFrame([["d", *corners]], columns=["image", *CORNERS])
+        ).photos
+
+    assert count(20, 20, 380, 380, 380, 20, 20, 380)["count"][0] > count(20, 20, 200, 20, 200, 200, 20, 200)["count"][0]
+    assert "no frame within" in count(20, 20, 900, 20, 900, 900, 20, 900)["problem"][0]
+
+
+def test_photos_join_plots_by_their_position(photos):
+    plots = gpd.GeoDataFrame({"plot": [7]}, geometry=[shapely.Point(-70.25, -33.5).buffer(1e-4)], crs=4326).to_crs(
+        32719
+    )
+    assert uavphen.quadrat(photos / "a.jpg", plots=plots).means[["plot", "photos"]].to_numpy().tolist() == [[7, 1]]
+    with pytest.raises(InputError, match="GPS"):
+        uavphen.quadrat(photos / "d.jpg", plots=plots)

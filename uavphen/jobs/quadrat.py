@@ -1,0 +1,236 @@
+"""Ears a square metre, from a folder of photos of a counting frame."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from uavphen.detect.settings import ModelSettings, Slicing, require_between
+from uavphen.detect.slicing import SlicedDetector
+from uavphen.errors import InputError, OutputError, some_of
+from uavphen.flight.areas import name_of, place, read_features
+from uavphen.flight.crs import WGS84
+from uavphen.jobs.quadrat_photos import CORNERS, count_photo
+from uavphen.outputs import check_targets, staged
+from uavphen.paths import IMAGE_SUFFIXES, PathLike, files_under, pair_up
+from uavphen.progress import Progress, silent
+from uavphen.results.files import check_geopackage, write_with_provenance
+from uavphen.results.overlays import quadrat_overlay, save_overlay
+from uavphen.tables import as_table, numbers, read_table, summary_html, typed, write_csv
+from uavphen.threads import in_order
+from uavphen.traits.grain import yield_t_ha
+from uavphen.traits.quadrats.quality import has_quality_extra
+from uavphen.traits.zones import unclashed
+
+_COLUMNS = [
+    *("count", "density", "problem", "flags", "sharpness", "niqe", "brisque", "piqe", "resolution_mm"),
+    *("longitude", "latitude", *CORNERS),
+]
+_DRAWN = ".photos"
+
+
+@dataclass(frozen=True)
+class Quadrats:
+    photos: pd.DataFrame
+    means: pd.DataFrame | None
+    notes: list[str]
+
+    def __str__(self) -> str:
+        counted = self.photos["density"].dropna()
+        mean = f", {counted.mean():.1f} ears per m² on average" * (len(counted) > 0)
+        return f"{len(counted)} of {len(self.photos)} photos counted{mean}"
+
+    def _repr_html_(self) -> str:
+        return summary_html(str(self), self.notes, self.photos.drop(columns=CORNERS).dropna(axis=1, how="all"))
+
+
+def quadrat(
+    photos: PathLike,
+    output: PathLike | None = None,
+    *,
+    side: float = 0.5,
+    model: PathLike = "wheat-ears",
+    confidence: float | None = None,
+    corners: Any = None,
+    field_book: PathLike | None = None,
+    plots: Any = None,
+    by: str | None = None,
+    grains_per_ear: float | str | None = None,
+    thousand_grain_weight: float | str | None = None,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> Quadrats:
+    """`side` is the frame's inner side in metres, and `output` a .csv file. The rest is as in `uavphen quadrat`."""
+    require_between("--side (in metres)", side, 0.05, 5)
+    source, targets = Path(photos), _targets(output, overwrite, [corners, field_book, plots])
+    names = _photo_names(source)
+    folder = source if source.is_dir() else source.parent
+    given, zones = _given_corners(corners, names), None if plots is None else read_features(plots)
+    table = _with_columns(
+        pd.DataFrame({"image": names, "folder": [name.rpartition("/")[0] for name in names]}),
+        _book(field_book, names),
+        "book_",
+    )
+    components = (
+        None if grains_per_ear is None and thousand_grain_weight is None else (grains_per_ear, thousand_grain_weight)
+    )
+    if zones is None:  # so that a wrong name is told before the long work
+        _summed_up(table.assign(density=np.nan), by, components)
+    detector = SlicedDetector(model, ModelSettings(confidence), Slicing())
+
+    with ExitStack() as stack:
+        drafts = stack.enter_context(staged(*targets)) if targets else []
+
+        def look(index: int) -> dict[str, Any]:
+            one = count_photo(folder / names[index], given.get(index), side, detector)
+            if drafts and one.pixels is not None:
+                caption = (
+                    one.figures.get("problem") or f"{one.figures['count']} ears, {one.figures['density']:g} per m2"
+                )
+                save_overlay(
+                    drafts[3], names[index], quadrat_overlay(one.pixels, one.corners, one.boxes, one.is_inside, caption)
+                )
+            return one.figures
+
+        rows = []
+        for figures in in_order(look, range(len(names))):
+            rows.append(figures)
+            progress("Counting", len(rows), len(names))
+        table = pd.concat([table, pd.DataFrame(rows, columns=_COLUMNS).astype({"count": "Int64"})], axis=1)
+        notes = _notes(table)
+        if zones is not None:
+            table = _with_columns(table, _plots_under(table, zones, name_of(plots), notes), "plot_")
+        table, means = _summed_up(table, by, components)
+        table = table[["image", "count", "density", *table.columns.drop(["image", "count", "density"])]]
+        found = Quadrats(table if table["folder"].any() else table.drop(columns="folder"), means, notes)
+        if drafts:
+            _write(found, {"side_m": side, "model": detector.provenance}, *drafts[:3])
+        stale = [target for target, draft in zip(targets[1:3], drafts[1:3], strict=True) if not draft.exists()]
+    for target in stale:  # of an earlier run
+        target.unlink(missing_ok=True)
+    return found
+
+
+def _targets(output: PathLike | None, overwrite: bool, inputs: list[Any]) -> list[Path]:
+    if output is None:
+        return []
+    if (path := Path(output)).suffix.lower() != ".csv":
+        raise OutputError(f"{path} must end in .csv. The other files go beside it.")
+    targets = [path, *(path.with_suffix(suffix) for suffix in (".means.csv", ".gpkg", _DRAWN))]
+    check_geopackage(targets[2])
+    check_targets(targets, overwrite, [one for one in inputs if isinstance(one, str | Path)])
+    return targets
+
+
+def _photo_names(source: Path) -> list[str]:
+    files = (
+        [one.relative_to(source) for one in files_under(source, IMAGE_SUFFIXES)]
+        if source.is_dir()
+        else [Path(source.name)]
+    )
+    names = [one.as_posix() for one in files if not any(part.endswith(_DRAWN) for part in one.parts[:-1])]
+    if not names or not source.exists():
+        raise InputError(f"There are no photos at {source}. Give a folder of JPEG, PNG or HEIC files.")
+    return names
+
+
+def _photo_of_rows(table: pd.DataFrame, name: str, photos: list[str]) -> np.ndarray:
+    listed = table["image"].astype(str)
+    places = dict(zip(listed.unique(), pair_up(list(listed.unique()), photos), strict=True))
+    if strays := [image for image, photo in places.items() if photo is None]:
+        raise InputError(f"{name} names photos that are not there: {some_of(strays)}. Mend or remove those rows.")
+    return listed.map(places).to_numpy(int)
+
+
+def _given_corners(source: Any, photos: list[str]) -> dict[int, np.ndarray]:
+    """From a table like the one that is written, in which a row without corners leaves them to be found."""
+    if source is None:
+        return {}
+    table, name = as_table(source, ["image", *CORNERS], [])
+    table = table[(table[CORNERS].astype(object).fillna("") != "").any(axis=1)]
+    _once_each(owners := _photo_of_rows(table, name, photos), name, photos)
+    return dict(zip(owners.tolist(), numbers(table, CORNERS, name).reshape(-1, 4, 2), strict=True))
+
+
+def _book(source: PathLike | None, photos: list[str]) -> pd.DataFrame:
+    if source is None:
+        return pd.DataFrame()
+    book = typed(read_table(Path(source), ["image"]))
+    _once_each(owners := _photo_of_rows(book, str(source), photos), str(source), photos)
+    return book.drop(columns="image").set_axis(owners)
+
+
+def _once_each(owners: np.ndarray, name: str, photos: list[str]) -> None:
+    if (twice := pd.Index(owners).duplicated()).any():
+        raise InputError(f"{name} has two rows for {photos[owners[twice][0]]}. Keep one.")
+
+
+def _with_columns(table: pd.DataFrame, others: pd.DataFrame, prefix: str) -> pd.DataFrame:
+    taken = [*table.columns, *_COLUMNS, "yield_t_ha", "fid", "geom", "geometry"]
+    return table.join(others.set_axis(unclashed(map(str, others.columns), taken, prefix), axis=1))
+
+
+def _located(table: pd.DataFrame) -> gpd.GeoDataFrame:
+    known = table.dropna(subset=["longitude", "latitude"])
+    return gpd.GeoDataFrame(known, geometry=shapely.points(known[["longitude", "latitude"]].to_numpy(float)), crs=WGS84)
+
+
+def _plots_under(table: pd.DataFrame, plots: gpd.GeoDataFrame, name: str, notes: list[str]) -> pd.DataFrame:
+    points = _located(table)
+    if points.empty:
+        raise InputError(
+            "No photo has a GPS position, so --plots cannot place them. Name their plots with --field-book."
+        )
+    plots = place(plots, name, WGS84, shapely.box(*points.total_bounds).buffer(1e-4), []).features
+    photo, plot = shapely.STRtree(plots.geometry.to_numpy()).query(points.geometry.to_numpy(), predicate="intersects")
+    first = np.unique(photo, return_index=True)[1]
+    notes.append(
+        f"{len(first)} of {len(table)} photos lie in a plot by their GPS. A phone's is often metres off, so check them."
+    )
+    return (
+        pd.DataFrame(plots.drop(columns="geometry"))
+        .iloc[plot[first]]
+        .convert_dtypes()
+        .set_axis(points.index[photo[first]])
+    )
+
+
+def _summed_up(
+    table: pd.DataFrame, by: str | None, components: tuple[Any, Any] | None
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """The photos with any yield, and the means by the column `by`, or else by plot or variety."""
+    table = table if components is None else table.assign(yield_t_ha=yield_t_ha(table, *components))
+    columns = {str(name).casefold(): name for name in table}
+    key = next((columns[name] for name in ([by.casefold()] if by else ["plot", "variety"]) if name in columns), None)
+    if key is None:
+        if by:
+            raise InputError(f"--by is {by}, which is no column of the field book or the plots, nor `folder`.")
+        return table, None
+    groups, means = table.groupby(key), dict[str, pd.Series]()
+    for name in table.columns.intersection(["density", "yield_t_ha"]):
+        means |= {name: groups[name].mean().round(3), f"{name}_sd": groups[name].std().round(3)}
+    return table, pd.DataFrame({"photos": groups["density"].count(), **means}).reset_index()
+
+
+def _notes(table: pd.DataFrame) -> list[str]:
+    notes = []
+    if failed := table["image"][table["problem"].notna()].tolist():
+        notes.append(
+            f"{len(failed)} photos have no count: {some_of(failed)}. See `problem`, and give corners with --corners."
+        )
+    if flagged := table["image"][table["flags"].fillna("") != ""].tolist():
+        notes.append(f"{len(flagged)} photos are blurred or badly exposed: {some_of(flagged)}. See `flags`.")
+    return notes + ["BRISQUE and PIQE need uavphen's quality extra."] * (not has_quality_extra())
+
+
+def _write(found: Quadrats, facts: dict[str, Any], table: Path, means: Path, geopackage: Path) -> None:
+    write_csv(found.photos, table)
+    if found.means is not None:
+        write_csv(found.means, means)
+    if len(points := _located(found.photos)):
+        write_with_provenance({"photos": points.reset_index(drop=True), "means": found.means}, facts, geopackage)

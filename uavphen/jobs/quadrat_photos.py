@@ -1,0 +1,73 @@
+"""Count the ears in one photo of a quadrat."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+
+from uavphen.detect.boxes import Boxes
+from uavphen.detect.detector import resized
+from uavphen.detect.images import gps_position, read_upright
+from uavphen.detect.slicing import SlicedDetector
+from uavphen.errors import DamagedImageError
+from uavphen.traits.quadrats.frames import find_frame, in_order, rectified, side_px
+from uavphen.traits.quadrats.quality import quality_of
+
+CORNERS = [f"{axis}{number}" for number in range(1, 5) for axis in "xy"]
+_MARGIN = 0.12  # of the side, around the frame, so that an ear on a bar is seen whole
+_FIRST_SIDE_PX = 700  # of the frame, for the first look at a large photo
+_NEAR_ONE = 1.3
+
+
+@dataclass(frozen=True)
+class Counted:
+    figures: dict[str, Any]
+    pixels: np.ndarray | None = None
+    corners: np.ndarray | None = None
+    boxes: Boxes = field(default_factory=Boxes.empty)
+    is_inside: np.ndarray = field(default_factory=lambda: np.empty(0, bool))
+
+
+def count_photo(path: Path, given: np.ndarray | None, side_m: float, detector: SlicedDetector) -> Counted:
+    """`given` are corners from a person."""
+    try:
+        pixels, place = read_upright(path), gps_position(path)
+    except DamagedImageError as error:
+        return Counted({"problem": f"the file cannot be read ({error.__cause__})"})
+    size, figures = np.array(pixels.shape[1::-1]), dict(zip(("longitude", "latitude"), place or (), strict=False))
+    corners = find_frame(pixels) if given is None else in_order(given)
+    if corners is None or (given is not None and not _is_quadrat(corners, size)):
+        problem = "no whole frame was found" if corners is None else "the corners given are no frame within the photo"
+        shown = _scaled(pixels, min(1.0, 1000 / size.max()))
+        return Counted(figures | quality_of(shown) | {"problem": problem}, pixels)
+
+    side = side_px(corners)
+    start = np.maximum(corners.min(axis=0) - _MARGIN * side, 0).astype(int)
+    stop = np.minimum(corners.max(axis=0) + _MARGIN * side, size).astype(int)
+    crop = pixels[start[1] : stop[1], start[0] : stop[0]]
+    seen = _scaled(crop, min(1.0, _FIRST_SIDE_PX / side))
+    boxes, ear_px = detector.detect(seen), detector.card.typical_box_px
+    # Ears stand above the frame and differ between varieties, so their own size tells the best scale.
+    if ear_px and len(boxes) >= 5 and not 1 / _NEAR_ONE < (change := ear_px / boxes.typical_side) < _NEAR_ONE:
+        boxes = detector.detect(seen := _scaled(crop, np.clip(change, 0.3, 3) * seen.shape[1] / crop.shape[1]))
+    boxes = boxes.moved(start, np.array(crop.shape[1::-1]) / seen.shape[1::-1])
+    is_inside = (np.abs(rectified(corners, boxes.centres) - 0.5) < 0.5).all(axis=1) if len(boxes) else np.empty(0, bool)
+    figures |= {"count": int(is_inside.sum()), "density": round(is_inside.sum() / side_m**2, 2)}
+    figures |= {"resolution_mm": round(1000 * side_m / side, 3)} | dict(
+        zip(CORNERS, corners.ravel().round(1), strict=True)
+    )
+    return Counted(
+        figures | quality_of(_scaled(crop, min(1.0, _FIRST_SIDE_PX / side))), pixels, corners, boxes, is_inside
+    )
+
+
+def _scaled(pixels: np.ndarray, scale: float) -> np.ndarray:
+    return resized(pixels, *(max(1, round(side * scale)) for side in pixels.shape[1::-1]))
+
+
+def _is_quadrat(corners: np.ndarray, size: np.ndarray) -> bool:
+    shape = shapely.Polygon(corners)
+    is_within = ((corners >= -1) & (corners <= size + 1)).all()
+    return bool(is_within and shape.area >= max(0.999 * shape.convex_hull.area, 0.5 * side_px(corners) ** 2, 32**2))

@@ -1,0 +1,1 @@
+"""Photos of a counting frame laid on a crop."""
