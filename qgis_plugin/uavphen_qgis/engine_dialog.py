@@ -27,7 +27,9 @@ class EngineDialog(QDialog):
         self.status = label(bold=True)
         self.setup_button = button("", lambda: self._set_up(location.made_from().get("extra") == "torch"))
         self.torch_button = button(tr("Add PyTorch (up to 6 GB more)"), lambda: self._set_up(True))
-        self.torch_button.setToolTip(tr("For your own .pt checkpoints. The shipped detectors do not need it."))
+        self.torch_button.setToolTip(
+            tr("For training, CUDA and .pt checkpoints. The shipped detectors do not need it.")
+        )
         self.copy_button = button(tr("Copy diagnostics"), lambda: QApplication.clipboard().setText(self._diagnostics))
         self.wheels = file_widget(QgsFileWidget.StorageMode.GetDirectory, hint=tr("Only where there is no network"))
         self.program = file_widget(hint=tr("Only if you have installed it yourself"))

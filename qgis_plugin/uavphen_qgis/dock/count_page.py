@@ -76,7 +76,7 @@ class CountPage(QWidget):
 
     def _preview_source(self) -> tuple[str, dict[str, Any]]:
         field = self.plots.layer if self.field.layer is None else self.field.layer
-        return self._source(), {**self.flight.frame_options(), "boundary": as_file(field)}
+        return self._source(), {**self.flight.options(), "boundary": as_file(field)}
 
     def _count(self) -> None:
         output = Path(self.output.filePath())

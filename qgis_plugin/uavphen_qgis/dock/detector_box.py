@@ -33,7 +33,7 @@ class DetectorBox(QGroupBox):
         self._shown: dict[str, Any] = {}
         self._boxes: list[dict[str, Any]] = []
         self.models = narrow(QComboBox())
-        self.file = file_widget(kinds=tr("Models") + " (*.onnx *.pt)")
+        self.file = file_widget(kinds=tr("Models") + " (*.onnx *.pt *.pth)")
         self.preview_button = button(tr("Preview"), self._preview)
         self.picture, self.caption = Picture(), label()
         self.slider, self._reading = QSlider(Qt.Orientation.Horizontal, minimum=5, maximum=95), QLabel()

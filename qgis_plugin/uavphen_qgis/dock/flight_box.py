@@ -72,12 +72,9 @@ class FlightBox(QGroupBox):
     def is_mosaic(self) -> bool:
         return self.source.lower().endswith((".tif", ".tiff"))
 
-    def frame_options(self) -> dict[str, Any]:
-        return {} if self.is_mosaic else {"images": self.images.filePath(), "chunk": self.chunk.text()}
-
     def options(self) -> dict[str, Any]:
         surface = {"dsm": self.dsm.filePath()} if self.dsm.filePath() else {"altitude": self.altitude.value() or None}
-        return {} if self.is_mosaic else {**self.frame_options(), **surface}
+        return {} if self.is_mosaic else {"images": self.images.filePath(), "chunk": self.chunk.text(), **surface}
 
     def inspect(self) -> None:
         if self.runner.is_busy:

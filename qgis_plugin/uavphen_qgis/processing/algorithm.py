@@ -106,8 +106,9 @@ class Algorithm(QgsProcessingAlgorithm):
             )
         if values.get("DETECTIONS"):
             values["MODEL"] = None  # its default is no choice
-        if (model := values.get("MODEL")) and Path(model).is_file():
-            values["MODEL"] = Path(model).absolute()
+        for name in ("MODEL", "START"):
+            if values.get(name) and Path(values[name]).is_file():
+                values[name] = Path(values[name]).absolute()
         arguments = [values.pop(name) for name in self._recipe.arguments]
         self._call = Call(self._recipe.command, arguments, {k.lower().replace("_", "-"): v for k, v in values.items()})
         return True
@@ -136,7 +137,7 @@ class Algorithm(QgsProcessingAlgorithm):
         output = Path(self._call.options["output"])
         results = {"OUTPUT": str(output), **{figure.upper(): done[figure] for figure in self._recipe.figures}}
         for name in self._recipe.layers:
-            uri = f"{output}|layername={name}"
+            uri = f"{output.with_suffix('.gpkg') if output.suffix.lower() == '.csv' else output}|layername={name}"
             results[f"{name.upper()}_LAYER"] = uri if QgsVectorLayer(uri).isValid() else None
             if results[f"{name.upper()}_LAYER"] and context.project() is not None:
                 details = QgsProcessingContext.LayerDetails(name, context.project(), f"{name.upper()}_LAYER")
@@ -154,7 +155,7 @@ class Algorithm(QgsProcessingAlgorithm):
 
     def _value(self, parameter: Any, given: dict[str, Any], context: QgsProcessingContext) -> Any:
         name, kind = parameter.name(), parameter.type()
-        if kind == "fileDestination":
+        if kind in ("fileDestination", "folderDestination"):
             return str(Path(self.parameterAsFileOutput(given, name, context)).absolute())
         if kind == "boolean":
             return self.parameterAsBoolean(given, name, context)

@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
 from qgis.core import (
-    QgsProcessing,
     QgsProcessingParameterBoolean,
     QgsProcessingParameterCrs,
-    QgsProcessingParameterDefinition,
     QgsProcessingParameterFile,
-    QgsProcessingParameterFileDestination,
-    QgsProcessingParameterNumber,
     QgsProcessingParameterRasterLayer,
     QgsProcessingParameterString,
     QgsProcessingParameterVectorLayer,
@@ -21,9 +16,10 @@ from qgis.core import (
 from qgis.PyQt.QtGui import QIcon
 
 from ..resources import icon, tr
+from . import maize, training, wheat
 from .algorithm import Algorithm, Recipe
+from .parameters import FileOrFolder, advanced, detector, folder, number, output, polygons
 
-_GEOPACKAGE = "GeoPackage (*.gpkg)"
 _RESULT = {"layers": ["organs", "plots", "cells"], "figures": ["count", "covered_m2", "density"]}
 
 
@@ -38,62 +34,30 @@ class Provider(QgsProcessingProvider):
         return icon()
 
     def loadAlgorithms(self) -> None:
-        for recipe in (_count(), _count_orthomosaic(), _density(), _plots(), _to_frames(), _compare(), _report()):
+        flights = _count(), _count_orthomosaic(), _density(), _plots(), _to_frames(), _compare(), _report()
+        for recipe in (*flights, *wheat.recipes(), *maize.recipes(), training.recipe()):
             self.addAlgorithm(Algorithm(recipe))
-
-
-class _FileOrFolder(QgsProcessingParameterFile):
-    def checkValueIsAcceptable(self, value: Any, context: Any = None) -> bool:
-        return (isinstance(value, str) and value != "" and Path(value).is_dir()) or super().checkValueIsAcceptable(
-            value, context
-        )
-
-
-def _number(name: str, title: str, default: float | None = None, whole: bool = False, required: bool = False) -> Any:
-    kind = QgsProcessingParameterNumber.Type.Integer if whole else QgsProcessingParameterNumber.Type.Double
-    return QgsProcessingParameterNumber(name, title, kind, default, default is None and not required, minValue=0)
-
-
-def _folder(name: str, title: str) -> Any:
-    return QgsProcessingParameterFile(name, title, QgsProcessingParameterFile.Behavior.Folder, optional=True)
-
-
-def _polygons(name: str, title: str) -> Any:
-    return QgsProcessingParameterVectorLayer(name, title, [QgsProcessing.SourceType.TypeVectorPolygon], optional=True)
-
-
-def _output(title: str, kinds: str = _GEOPACKAGE) -> Any:
-    return QgsProcessingParameterFileDestination("OUTPUT", title, kinds)
-
-
-def _advanced(*parameters: Any) -> list[Any]:
-    for parameter in parameters:
-        parameter.setFlags(parameter.flags() | QgsProcessingParameterDefinition.Flag.FlagAdvanced)
-    return list(parameters)
 
 
 def _project() -> list[Any]:
     return [
-        _FileOrFolder("SOURCE", tr("Project (Metashape .psx or XML, Pix4D .p4d, ODM reconstruction.json)")),
+        FileOrFolder("SOURCE", tr("Project (Metashape .psx or XML, Pix4D .p4d, ODM reconstruction.json)")),
         QgsProcessingParameterRasterLayer("DSM", tr("DSM, if it does not lie with the project"), optional=True),
-        _folder("IMAGES", tr("Folder of the frames, if they have moved")),
-        *_advanced(QgsProcessingParameterString("CHUNK", tr("Metashape chunk"), optional=True)),
+        folder("IMAGES", tr("Folder of the frames, if they have moved")),
+        *advanced(QgsProcessingParameterString("CHUNK", tr("Metashape chunk"), optional=True)),
     ]
 
 
 def _counting() -> list[Any]:
     return [
-        QgsProcessingParameterString(
-            "MODEL", tr("Detector: a shipped name, or the path of an .onnx or .pt file"), "cotton-bolls", optional=True
-        ),
-        _polygons("BOUNDARY", tr("Field boundary")),
-        _polygons("PLOTS", tr("Plots")),
-        _number("CELL", tr("Cell size (m)"), 5),
-        _number("CONFIDENCE", tr("Confidence, if not the detector's own")),
-        *_advanced(
+        *detector("cotton-bolls"),
+        polygons("BOUNDARY", tr("Field boundary")),
+        polygons("PLOTS", tr("Plots")),
+        number("CELL", tr("Cell size (m)"), 5),
+        *advanced(
             QgsProcessingParameterCrs("CRS", tr("CRS of the result, and of a project that names none"), optional=True)
         ),
-        _output(tr("Result")),
+        output(tr("Result")),
     ]
 
 
@@ -101,12 +65,12 @@ def _count() -> Recipe:
     def parameters() -> list[Any]:
         return [
             *_project(),
-            _number("ALTITUDE", tr("Height above the crop (m), instead of a DSM")),
+            number("ALTITUDE", tr("Height above the crop (m), instead of a DSM")),
             *_counting(),
-            *_advanced(
-                _number("VIEWS", tr("Views of each spot (default: 4 with plots, else 1)"), whole=True),
+            *advanced(
+                number("VIEWS", tr("Views of each spot (default: 4 with plots, else 1)"), whole=True),
                 QgsProcessingParameterRasterLayer("DTM", tr("Terrain model, for heights above ground"), optional=True),
-                _FileOrFolder(
+                FileOrFolder(
                     "DETECTIONS",
                     tr("Boxes made elsewhere, instead of the detector (COCO file or YOLO folder)"),
                     optional=True,
@@ -139,12 +103,12 @@ def _count_orthomosaic() -> Recipe:
 
 def _density() -> Recipe:
     def parameters() -> list[Any]:
-        cell, plots = _number("CELL", tr("Cell size (m)")), _polygons("PLOTS", tr("Plots"))
+        cell, plots = number("CELL", tr("Cell size (m)")), polygons("PLOTS", tr("Plots"))
         return [
             QgsProcessingParameterVectorLayer("RESULT", tr("Any layer of a result")),
             cell,
             plots,
-            _output(tr("New result")),
+            output(tr("New result")),
         ]
 
     about = tr("Aggregates a result's organs again, at another cell size or for other plots. It detects nothing.")
@@ -155,16 +119,16 @@ def _plots() -> Recipe:
     def parameters() -> list[Any]:
         return [
             QgsProcessingParameterVectorLayer("CORNERS", tr("The trial's corners: four points or one polygon")),
-            _number("RANGES", tr("Ranges (first corner to fourth)"), whole=True, required=True),
-            _number("ROWS", tr("Rows (first corner to second)"), whole=True, required=True),
-            _number("RANGE_ALLEY", tr("Alley between ranges (m)"), 0),
-            _number("ROW_ALLEY", tr("Alley between rows (m)"), 0),
-            _number("BUFFER", tr("Inward buffer (m)"), 0),
-            _number("FIRST", tr("Number of the first plot"), 1, whole=True),
+            number("RANGES", tr("Ranges (first corner to fourth)"), whole=True, required=True),
+            number("ROWS", tr("Rows (first corner to second)"), whole=True, required=True),
+            number("RANGE_ALLEY", tr("Alley between ranges (m)"), 0),
+            number("ROW_ALLEY", tr("Alley between rows (m)"), 0),
+            number("BUFFER", tr("Inward buffer (m)"), 0),
+            number("FIRST", tr("Number of the first plot"), 1, whole=True),
             QgsProcessingParameterBoolean("SERPENTINE", tr("Serpentine numbering"), False),
             QgsProcessingParameterFile("FIELD_BOOK", tr("Field book (CSV or xlsx)"), optional=True),
             QgsProcessingParameterString("KEY", tr("Its column of plot numbers"), "plot"),
-            _output(tr("Plots")),
+            output(tr("Plots")),
         ]
 
     about = tr(
@@ -180,8 +144,8 @@ def _to_frames() -> Recipe:
         return [
             *_project(),
             places,
-            _number("BEST", tr("Frames for each"), 1, whole=True),
-            _output(tr("Outlines"), "CSV (*.csv)"),
+            number("BEST", tr("Frames for each"), 1, whole=True),
+            output(tr("Outlines"), "CSV (*.csv)"),
         ]
 
     about = tr(
@@ -196,9 +160,9 @@ def _compare() -> Recipe:
         return [
             QgsProcessingParameterVectorLayer("A", tr("Any layer of a result")),
             QgsProcessingParameterVectorLayer("B", tr("The reference: another result, or points that you placed")),
-            _number("RADIUS", tr("How far apart a pair may lie (m)"), 0.05),
-            _polygons("BOUNDARY", tr("Ground to compare on")),
-            _output(tr("Comparison")),
+            number("RADIUS", tr("How far apart a pair may lie (m)"), 0.05),
+            polygons("BOUNDARY", tr("Ground to compare on")),
+            output(tr("Comparison")),
         ]
 
     about = tr(
@@ -213,7 +177,7 @@ def _report() -> Recipe:
     def parameters() -> list[Any]:
         return [
             QgsProcessingParameterVectorLayer("RESULT", tr("Any layer of a result")),
-            _output(tr("Report"), "HTML (*.html)"),
+            output(tr("Report"), "HTML (*.html)"),
         ]
 
     about = tr("Writes a result's report: maps, the area by count class, sampled detections and the coverage.")
