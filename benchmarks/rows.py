@@ -15,7 +15,7 @@ from harness import python
 from scipy.spatial import KDTree
 from sown import sow
 
-from uavphen.detect.images import read_upright
+from uavphen.detect.exif import read_upright
 from uavphen.detect.settings import ModelSettings, Slicing
 from uavphen.detect.slicing import SlicedDetector
 from uavphen.learn.dataset import Picture

@@ -48,7 +48,7 @@ class EngineDialog(QDialog):
         form.addRow(tr("Folder of wheels"), self.wheels)
         form.addRow(tr("Existing uavphen"), self.program)
         about = tr(
-            "The engine is a separate program. It is downloaded once, takes about 1.3 GB in {}, "
+            "The engine is a separate program. It is downloaded once, takes about 1.5 GB in {}, "
             "and changes nothing in QGIS."
         )
         close = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)

@@ -49,7 +49,6 @@ def test_a_tile_gives_ultralytics_boxes(cotton):
     checkpoint, images = cotton
     for image in images[:3]:
         theirs = YOLO(checkpoint)(image[..., ::-1].copy(), imgsz=512, conf=0.25, iou=0.5, verbose=False)[0].boxes
-        assert_same(ours("cotton-bolls", image), theirs)
         assert_same(ours(checkpoint, image), theirs)
 
 
@@ -128,7 +127,7 @@ def test_stock_onnx_exports(cotton, options, tmp_path):
 
     (tmp_path / "m.pt").write_bytes(cotton[0].read_bytes())
     exported = YOLO(tmp_path / "m.pt").export(format="onnx", simplify=False, **options)
-    sure = ours("cotton-bolls", cotton[1][0], 0.7)
+    sure = ours(cotton[0], cotton[1][0], 0.7)
     assert KDTree(ours(exported, cotton[1][0], 0.1).centres).query(sure.centres)[0].max() < 3
 
 

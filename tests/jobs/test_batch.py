@@ -123,3 +123,14 @@ def test_an_ambiguous_date_is_refused(tmp_path):
     (tmp_path / "list.csv").write_text("source,date\na.psx,01/02/2026\n")
     with pytest.raises(InputError, match=r"01/02/2026 of a.* is ambiguous"):
         uavphen.batch(tmp_path / "list.csv", tmp_path / "out")
+
+
+def test_a_list_may_have_remarks_but_no_misspelt_option(made_up, tmp_path):
+    name = "Me\u0301xico"
+    lines = "name,source,detections,Remarks\n", f"{name},{made_up.project},{made_up.boxes},windy\n"
+    (tmp_path / "list.csv").write_text("".join(lines), encoding="utf-8")
+    season = uavphen.batch([tmp_path / "list.csv"], tmp_path / "out")
+    assert season.flights[["flight", "status"]].to_numpy().tolist() == [["México", "counted"]]
+    (tmp_path / "list.csv").write_text("".join(lines).replace("Remarks", "confidense"), encoding="utf-8")
+    with pytest.raises(InputError, match="Name it confidence"):
+        uavphen.batch([tmp_path / "list.csv"], tmp_path / "out")

@@ -21,7 +21,7 @@ from PIL import Image, ImageOps
 import uavphen
 from uavphen import InputError, OutputError
 from uavphen.detect.boxes import Boxes
-from uavphen.detect.images import read_upright
+from uavphen.detect.exif import read_upright
 from uavphen.learn import splits
 from uavphen.learn.dataset import Dataset, Picture
 from uavphen.learn.recipe import FORMATS

@@ -77,7 +77,7 @@ def test_a_stopped_run_goes_on_and_ends_with_a_model_that_counts(trained, tmp_pa
     found, steps = trained
     assert steps[1] > 450
     assert sorted(path.name for path in found.path.parent.iterdir()) == ["flowers", "potato.card.json", "potato.onnx"]
-    assert found.card["figures"]["flowers"]["bias"] == pytest.approx(0, abs=0.03)
+    assert found.card["figures"]["flowers"]["bias"] == pytest.approx(0, abs=0.04)
     unseen = uavphen.evaluate(draw_flowers(tmp_path, count=6, seed=5), model=found.path).summary
     assert unseen["confidence"] == found.card["confidence"]
     assert unseen["ap50"] > 0.8

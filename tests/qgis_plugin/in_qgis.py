@@ -164,9 +164,10 @@ def count(dock):
     wait_until(idle)
     seen["preview"] = [page.detector.caption.text()]
     snap("count")
+    own_confidence = page.detector.slider.value()
     page.detector.slider.setValue(90)
     seen["preview"].append(page.detector.caption.text())
-    page.detector.slider.setValue(37)
+    page.detector.slider.setValue(own_confidence)
 
     click(page.count_button)
     wait_until(lambda: "left" in dock.runner.bar.format())

@@ -21,7 +21,7 @@ def seen(visit):
 
 
 def test_the_zip_meets_the_repositorys_rules(plugin_zip):
-    assert plugin_zip.stat().st_size < 25_000_000
+    assert plugin_zip.stat().st_size < 22_000_000
     with zipfile.ZipFile(plugin_zip) as archive:
         names, metadata = archive.namelist(), configparser.ConfigParser()
         metadata.read_string(archive.read("uavphen_qgis/metadata.txt").decode())

@@ -1,17 +1,21 @@
 """Each algorithm through `qgis_process`, with the plugin and the engine that the visit installed."""
 
 import json
+import shutil
 import subprocess
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
 import pytest
 import rasterio
 from affine import Affine
 from PIL import Image
 from rasterio.plot import reshape_as_raster
+from sown import sow
 
 import uavphen
+from uavphen.sample.pictures import draw_flowers, draw_maize, draw_quadrat
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +74,7 @@ def counted(both):
 
 def test_every_algorithm_has_help(process):
     algorithms = process("list")["providers"]["uavphen"]["algorithms"]
-    assert len(algorithms) == 7
+    assert len(algorithms) == 12
     assert all(len(details["short_description"]) > 40 for details in algorithms.values())
 
 
@@ -126,3 +130,44 @@ def test_compare(both, counted, visit):
 def test_report(both, counted):
     _, ours, theirs = both("report", ".html", "report count-qgis.gpkg", RESULT=counted[1])
     assert ours.read_text(encoding="utf-8").split("<img")[0] == theirs.read_text(encoding="utf-8").split("<img")[0]
+
+
+def test_quadrat(both, visit):
+    draw_quadrat(visit / "photos" / "a.jpg")
+    command = "quadrat photos --side 0.4 --grains-per-ear 40 --thousand-grain-weight 45"
+    parameters = {"PHOTOS": "photos", "SIDE": 0.4, "GRAINS_PER_EAR": 40, "THOUSAND_GRAIN_WEIGHT": 45}
+    results, ours, theirs = both("quadrat", ".csv", command, **parameters)
+    columns = ["image", "count", "density", "yield_t_ha"]
+    pd.testing.assert_frame_equal(pd.read_csv(ours)[columns], pd.read_csv(theirs)[columns])
+    assert results["COUNTED"] == 1
+
+
+def test_yield(both, counted):
+    command = "yield count-qgis.gpkg --grains-per-ear 40 --thousand-grain-weight 45"
+    _, ours, theirs = both("yield", ".gpkg", command, RESULT=counted[1], GRAINS_PER_EAR=40, THOUSAND_GRAIN_WEIGHT=45)
+    assert_same_layers(ours, theirs, "cells", "plots")
+
+
+def test_rows_on_a_map(both, visit):
+    field = sow(np.random.default_rng(0), 8, 20, gaps=1)
+    gpd.GeoSeries.from_xy(*(field.xy + 500_000).T, crs=32614).to_file(visit / "plants.gpkg")
+    results, ours, theirs = both(
+        "rows", ".gpkg", "rows plants.gpkg --seeding-rate 75000", SOURCE="plants.gpkg", SEEDING_RATE=75_000
+    )
+    assert_same_layers(ours, theirs, "rows", "gaps", "cells")
+    assert results["ROWS"] == 8
+
+
+def test_rows_in_images(both, visit):
+    draw_maize(visit / "camera" / "a.jpg")
+    results, ours, theirs = both("rowsinimages", "", "rows camera", SOURCE="camera")
+    assert (ours / "guidance.csv").read_text() == (theirs / "guidance.csv").read_text()
+    assert results["ROWS"] == 4
+
+
+def test_training_needs_an_engine_with_pytorch(process, visit, new_user, monkeypatch):
+    parameters = {"DATA": draw_flowers(visit / "flowers", 5, 128), "MINUTES": 0.02, "OUTPUT": "flowers.onnx"}
+    assert "needs PyTorch" in process("run", "uavphen:train", succeeds=False, **parameters)
+    monkeypatch.setitem(new_user, "UAVPHEN_PROGRAM", shutil.which("uavphen"))
+    results = process("run", "uavphen:train", **parameters)["results"]
+    assert results["CONFIDENCE"] == uavphen.models(visit / "flowers.onnx")[0]["confidence"]

@@ -94,3 +94,9 @@ def test_photos_join_plots_by_their_position(photos):
     assert uavphen.quadrat(photos / "a.jpg", plots=plots).means[["plot", "photos"]].to_numpy().tolist() == [[7, 1]]
     with pytest.raises(InputError, match="GPS"):
         uavphen.quadrat(photos / "d.jpg", plots=plots)
+
+
+def test_a_flights_result_of_the_same_name_is_never_replaced(photos, made_up):
+    result = made_up.count()
+    with pytest.raises(uavphen.OutputError, match="would be lost"):
+        uavphen.quadrat(photos, result.path.with_suffix(".csv"), overwrite=True)

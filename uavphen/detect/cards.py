@@ -74,7 +74,9 @@ def describe_card(card: dict[str, Any]) -> str:
         ap50 = "" if figures["ap50"] is None else f"AP50 {figures['ap50']:.3f}, "
         lines.append(f"On {name} val: {ap50}counting error {figures['counting_error'] or 0:.1%}")
     if rungs := card.get("resolutions"):
-        origin = f", an estimate from organs {card['organ_size_m']:g} m long" * card["resolution_is_estimate"]
+        origin = f", an estimate from organs {card.get('organ_size_m')} m long" * card.get(
+            "resolution_is_estimate", False
+        )
         lines.append(
             f"Validated at {rungs[0]['resolution_mm']} mm a pixel{origin}. Usable to {rungs[-1]['resolution_mm']} mm"
         )

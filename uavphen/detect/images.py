@@ -1,10 +1,9 @@
-"""Image files as RGB arrays, in stored order unless they are read upright."""
+"""Image files as RGB arrays, in stored order: `exif.py` turns them upright."""
 
 import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -102,15 +101,6 @@ def read_small_grey(path: Path, least_width: int) -> np.ndarray:
     return cv2.resize(grey, (least_width, least_height), interpolation=cv2.INTER_AREA)
 
 
-def read_upright(path: Path) -> np.ndarray:
-    """As viewers and labelling programs show it: turned as its EXIF says."""
-    pixels, orientation = read_image(path), _orientation(path)
-    if orientation > 4:
-        pixels = pixels.swapaxes(0, 1)
-    down, across = (-1 if orientation in flipped else 1 for flipped in ((3, 4, 7, 8), (2, 3, 6, 7)))
-    return np.ascontiguousarray(pixels[::down, ::across])
-
-
 def read_exif(path: Path) -> Image.Exif:
     with _reading(path):
         kind = _kind(path)
@@ -119,30 +109,6 @@ def read_exif(path: Path) -> Image.Exif:
             for part in (ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo):  # a TIFF's can be read only while it is open
                 exif.get_ifd(part)
     return exif
-
-
-def date_taken(path: Path) -> str | None:
-    """From EXIF, as 2026-07-31."""
-    with _reading(path):
-        taken = read_exif(path).get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal, "")
-        return date.fromisoformat(taken[:10].replace(":", "-")).isoformat() if taken else None
-
-
-def gps_position(path: Path) -> tuple[float, float] | None:
-    """Longitude and latitude, from EXIF. Phones without a fix write zeros."""
-    gps, tags = read_exif(path).get_ifd(ExifTags.IFD.GPSInfo), ExifTags.GPS
-    try:
-        lon, lat = (
-            float(np.dot(np.array(gps[tag], float), [1, 1 / 60, 1 / 3600]))
-            for tag in (tags.GPSLongitude, tags.GPSLatitude)
-        )
-    except (KeyError, ValueError, TypeError, ZeroDivisionError):
-        return None
-    west, south = (
-        str(gps.get(tag)).upper().startswith(side)
-        for tag, side in ((tags.GPSLongitudeRef, "W"), (tags.GPSLatitudeRef, "S"))
-    )
-    return (-lon if west else lon, -lat if south else lat) if lon <= 180 and lat <= 90 and (lon or lat) else None
 
 
 def white_level(pixels: np.ndarray) -> float:
@@ -171,11 +137,6 @@ def sharpness(pixels: np.ndarray) -> float:
     grey = cv2.cvtColor(middle(pixels), cv2.COLOR_RGB2GRAY)
     detail, contrast = (cv2.meanStdDev(image)[1].item() for image in (cv2.Laplacian(grey, cv2.CV_16S), grey))
     return detail / max(contrast, 1.0)
-
-
-def _orientation(path: Path) -> int:
-    stated = read_exif(path).get(ExifTags.Base.Orientation, 1) if _kind(path) not in _TIFF else 1
-    return int(stated) if stated in range(1, 9) else 1
 
 
 def _kind(path: Path) -> bytes:

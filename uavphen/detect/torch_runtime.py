@@ -2,8 +2,8 @@
 
 import json
 import threading
-import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -42,11 +42,8 @@ class TorchDetector(Detector):
     def read(self, path: Path) -> Pixels:
         if (jpeg := whole_jpeg(path)) is not None:
             data = torch.frombuffer(jpeg, dtype=torch.uint8)
-            with self._turn, warnings.catch_warnings(action="ignore"):
-                try:
-                    return decode_jpeg(data, ImageReadMode.RGB, self._device).permute(1, 2, 0)
-                except RuntimeError:  # the usual reader takes more kinds of JPEG, and says what is wrong with the rest
-                    pass
+            with self._turn, suppress(RuntimeError):  # the usual reader takes more kinds, and says what is wrong
+                return decode_jpeg(data, ImageReadMode.RGB, self._device).permute(1, 2, 0)
         return self._on_device(super().read(path))
 
     def resized(self, pixels: Pixels, width: int, height: int) -> Pixels:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from uavphen.detect.cards import find_model, shipped_models
 from uavphen.errors import OutputError, UavphenError
 from uavphen.jobs.count import count
 from uavphen.jobs.flight_list import Entry, read_flight_list
@@ -124,7 +125,8 @@ def _request(entry: Entry) -> str:
         (path.stat().st_size, path.stat().st_mtime_ns) for path in files if path != entry.source or path.is_file()
     ]
     settings = replace(asked, scheduler=None, **{name: Path(path.name) for name, path in asked.input_files.items()})  # type: ignore[arg-type]
-    return hashlib.sha256(ascii((entry.source.resolve(), settings, stamps)).encode()).hexdigest()[:16]
+    shipped = asked.model in shipped_models() and find_model(asked.model).sha256  # an update may bring other weights
+    return hashlib.sha256(ascii((entry.source.resolve(), settings, stamps, shipped)).encode()).hexdigest()[:16]
 
 
 def _outcome(entry: Entry, status: str, result: Result) -> _Outcome:

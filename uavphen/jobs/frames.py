@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from uavphen.detect.images import date_taken, image_size
+from uavphen.detect.exif import date_taken
+from uavphen.detect.images import image_size
 from uavphen.errors import DamagedImageError, InputError
 from uavphen.flight.flight import Flight
 from uavphen.flight.photos import find_photos

@@ -5,32 +5,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
-import shapely
 
 from uavphen.detect.settings import ModelSettings, Slicing, require_between
 from uavphen.detect.slicing import SlicedDetector
 from uavphen.errors import InputError, OutputError, some_of
-from uavphen.flight.areas import name_of, place, read_features
-from uavphen.flight.crs import WGS84
+from uavphen.flight.areas import name_of, read_features
 from uavphen.jobs.quadrat_photos import CORNERS, count_photo
+from uavphen.jobs.quadrat_tables import COLUMNS, given_corners, located, plots_under, read_book, summed_up, with_columns
 from uavphen.outputs import check_targets, staged
-from uavphen.paths import IMAGE_SUFFIXES, PathLike, files_under, pair_up
+from uavphen.paths import IMAGE_SUFFIXES, PathLike, files_under
 from uavphen.progress import Progress, silent
 from uavphen.results.files import check_geopackage, write_with_provenance
+from uavphen.results.geopackage import is_result
 from uavphen.results.overlays import quadrat_overlay, save_overlay
-from uavphen.tables import as_table, numbers, read_table, summary_html, typed, write_csv
+from uavphen.tables import summary_html, write_csv
 from uavphen.threads import in_order
-from uavphen.traits.grain import yield_t_ha
 from uavphen.traits.quadrats.quality import has_quality_extra
-from uavphen.traits.zones import unclashed
 
-_COLUMNS = [
-    *("count", "density", "problem", "flags", "sharpness", "niqe", "brisque", "piqe", "resolution_mm"),
-    *("longitude", "latitude", *CORNERS),
-]
 _DRAWN = ".photos"
 
 
@@ -70,17 +63,17 @@ def quadrat(
     source, targets = Path(photos), _targets(output, overwrite, [corners, field_book, plots])
     names = _photo_names(source)
     folder = source if source.is_dir() else source.parent
-    given, zones = _given_corners(corners, names), None if plots is None else read_features(plots)
-    table = _with_columns(
+    given, zones = given_corners(corners, names), None if plots is None else read_features(plots)
+    table = with_columns(
         pd.DataFrame({"image": names, "folder": [name.rpartition("/")[0] for name in names]}),
-        _book(field_book, names),
+        read_book(field_book, names),
         "book_",
     )
     components = (
         None if grains_per_ear is None and thousand_grain_weight is None else (grains_per_ear, thousand_grain_weight)
     )
     if zones is None:  # so that a wrong name is told before the long work
-        _summed_up(table.assign(density=np.nan), by, components)
+        summed_up(table.assign(density=np.nan), by, components)
     detector = SlicedDetector(model, ModelSettings(confidence), Slicing())
 
     with ExitStack() as stack:
@@ -101,11 +94,11 @@ def quadrat(
         for figures in in_order(look, range(len(names))):
             rows.append(figures)
             progress("Counting", len(rows), len(names))
-        table = pd.concat([table, pd.DataFrame(rows, columns=_COLUMNS).astype({"count": "Int64"})], axis=1)
+        table = pd.concat([table, pd.DataFrame(rows, columns=COLUMNS).astype({"count": "Int64"})], axis=1)
         notes = _notes(table)
         if zones is not None:
-            table = _with_columns(table, _plots_under(table, zones, name_of(plots), notes), "plot_")
-        table, means = _summed_up(table, by, components)
+            table = with_columns(table, plots_under(table, zones, name_of(plots), notes), "plot_")
+        table, means = summed_up(table, by, components)
         table = table[["image", "count", "density", *table.columns.drop(["image", "count", "density"])]]
         found = Quadrats(table if table["folder"].any() else table.drop(columns="folder"), means, notes)
         if drafts:
@@ -123,6 +116,10 @@ def _targets(output: PathLike | None, overwrite: bool, inputs: list[Any]) -> lis
         raise OutputError(f"{path} must end in .csv. The other files go beside it.")
     targets = [path, *(path.with_suffix(suffix) for suffix in (".means.csv", ".gpkg", _DRAWN))]
     check_geopackage(targets[2])
+    if targets[2].is_file() and is_result(targets[2]):
+        raise OutputError(
+            f"{targets[2]} is a flight's result, and would be lost. Choose another name than {path.name}."
+        )
     check_targets(targets, overwrite, [one for one in inputs if isinstance(one, str | Path)])
     return targets
 
@@ -137,84 +134,6 @@ def _photo_names(source: Path) -> list[str]:
     if not names or not source.exists():
         raise InputError(f"There are no photos at {source}. Give a folder of JPEG, PNG or HEIC files.")
     return names
-
-
-def _photo_of_rows(table: pd.DataFrame, name: str, photos: list[str]) -> np.ndarray:
-    listed = table["image"].astype(str)
-    places = dict(zip(listed.unique(), pair_up(list(listed.unique()), photos), strict=True))
-    if strays := [image for image, photo in places.items() if photo is None]:
-        raise InputError(f"{name} names photos that are not there: {some_of(strays)}. Mend or remove those rows.")
-    return listed.map(places).to_numpy(int)
-
-
-def _given_corners(source: Any, photos: list[str]) -> dict[int, np.ndarray]:
-    """From a table like the one that is written, in which a row without corners leaves them to be found."""
-    if source is None:
-        return {}
-    table, name = as_table(source, ["image", *CORNERS], [])
-    table = table[(table[CORNERS].astype(object).fillna("") != "").any(axis=1)]
-    _once_each(owners := _photo_of_rows(table, name, photos), name, photos)
-    return dict(zip(owners.tolist(), numbers(table, CORNERS, name).reshape(-1, 4, 2), strict=True))
-
-
-def _book(source: PathLike | None, photos: list[str]) -> pd.DataFrame:
-    if source is None:
-        return pd.DataFrame()
-    book = typed(read_table(Path(source), ["image"]))
-    _once_each(owners := _photo_of_rows(book, str(source), photos), str(source), photos)
-    return book.drop(columns="image").set_axis(owners)
-
-
-def _once_each(owners: np.ndarray, name: str, photos: list[str]) -> None:
-    if (twice := pd.Index(owners).duplicated()).any():
-        raise InputError(f"{name} has two rows for {photos[owners[twice][0]]}. Keep one.")
-
-
-def _with_columns(table: pd.DataFrame, others: pd.DataFrame, prefix: str) -> pd.DataFrame:
-    taken = [*table.columns, *_COLUMNS, "yield_t_ha", "fid", "geom", "geometry"]
-    return table.join(others.set_axis(unclashed(map(str, others.columns), taken, prefix), axis=1))
-
-
-def _located(table: pd.DataFrame) -> gpd.GeoDataFrame:
-    known = table.dropna(subset=["longitude", "latitude"])
-    return gpd.GeoDataFrame(known, geometry=shapely.points(known[["longitude", "latitude"]].to_numpy(float)), crs=WGS84)
-
-
-def _plots_under(table: pd.DataFrame, plots: gpd.GeoDataFrame, name: str, notes: list[str]) -> pd.DataFrame:
-    points = _located(table)
-    if points.empty:
-        raise InputError(
-            "No photo has a GPS position, so --plots cannot place them. Name their plots with --field-book."
-        )
-    plots = place(plots, name, WGS84, shapely.box(*points.total_bounds).buffer(1e-4), []).features
-    photo, plot = shapely.STRtree(plots.geometry.to_numpy()).query(points.geometry.to_numpy(), predicate="intersects")
-    first = np.unique(photo, return_index=True)[1]
-    notes.append(
-        f"{len(first)} of {len(table)} photos lie in a plot by their GPS. A phone's is often metres off, so check them."
-    )
-    return (
-        pd.DataFrame(plots.drop(columns="geometry"))
-        .iloc[plot[first]]
-        .convert_dtypes()
-        .set_axis(points.index[photo[first]])
-    )
-
-
-def _summed_up(
-    table: pd.DataFrame, by: str | None, components: tuple[Any, Any] | None
-) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-    """The photos with any yield, and the means by the column `by`, or else by plot or variety."""
-    table = table if components is None else table.assign(yield_t_ha=yield_t_ha(table, *components))
-    columns = {str(name).casefold(): name for name in table}
-    key = next((columns[name] for name in ([by.casefold()] if by else ["plot", "variety"]) if name in columns), None)
-    if key is None:
-        if by:
-            raise InputError(f"--by is {by}, which is no column of the field book or the plots, nor `folder`.")
-        return table, None
-    groups, means = table.groupby(key), dict[str, pd.Series]()
-    for name in table.columns.intersection(["density", "yield_t_ha"]):
-        means |= {name: groups[name].mean().round(3), f"{name}_sd": groups[name].std().round(3)}
-    return table, pd.DataFrame({"photos": groups["density"].count(), **means}).reset_index()
 
 
 def _notes(table: pd.DataFrame) -> list[str]:
@@ -232,5 +151,5 @@ def _write(found: Quadrats, facts: dict[str, Any], table: Path, means: Path, geo
     write_csv(found.photos, table)
     if found.means is not None:
         write_csv(found.means, means)
-    if len(points := _located(found.photos)):
+    if len(points := located(found.photos)):
         write_with_provenance({"photos": points.reset_index(drop=True), "means": found.means}, facts, geopackage)

@@ -9,7 +9,7 @@ import shapely
 
 from uavphen.detect.boxes import Boxes
 from uavphen.detect.detector import resized
-from uavphen.detect.images import gps_position, read_upright
+from uavphen.detect.exif import gps_position, read_upright
 from uavphen.detect.slicing import SlicedDetector
 from uavphen.errors import DamagedImageError
 from uavphen.traits.quadrats.frames import find_frame, in_order, rectified, side_px

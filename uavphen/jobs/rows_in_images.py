@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from uavphen.detect.boxes import Boxes
+from uavphen.detect.exif import read_upright
 from uavphen.detect.guessing import SAMPLES, samples_of, suit_by_organs
-from uavphen.detect.images import read_upright
 from uavphen.detect.settings import as_choice, require_between
 from uavphen.detect.slicing import SlicedDetector
 from uavphen.detect.videos import Video, VideoWriter

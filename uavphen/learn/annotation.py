@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from uavphen.detect.cards import find_model
-from uavphen.detect.images import read_upright
+from uavphen.detect.exif import read_upright
 from uavphen.detect.settings import ModelSettings, Slicing, require_between
 from uavphen.detect.slicing import SlicedDetector
 from uavphen.errors import InputError, OutputError
@@ -78,7 +78,7 @@ def annotate(
         waiting = [tile["name"] for place, tile in handed_out if place == rounds[-1] and _is_untouched(place, tile)]
         if waiting and not accept:
             return Step(rounds[-1], waiting, next(home.glob(f"model-{len(rounds) - 1}.onnx"), None))
-        data = _corrected(home, handed_out, progress)
+        data = replace(_corrected(home, handed_out, progress), resolution_mm=_resolution(state))
         trained = train(data, newest, overwrite=True, progress=progress, **{"minutes": 10} | state["training"])
         notes = [f"Trained on {data}.", *trained.notes]
     count = 2 * _read(rounds[-1] / _ROUND_FILE)["asked"] if rounds else tiles
@@ -113,6 +113,11 @@ def _state(
     with staged(path) as (draft,):
         draft.write_text(json.dumps(state, indent=1, default=os.fspath))
     return state
+
+
+def _resolution(state: dict[str, Any]) -> float | None:
+    """Tiles of an orthomosaic know their own."""
+    return state["training"].get("resolution") or describe(Path(state["images"])).facts.get("resolution_mm")
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -159,8 +164,7 @@ def _hand_out(
     images = [path.relative_to(source).as_posix() for path in files_under(source, IMAGE_SUFFIXES)]
     if not images:
         raise InputError(f"There are no images in {source}. If they have moved, give their folder with --images.")
-    known = state["training"].get("resolution") or describe(source).facts.get("resolution_mm")
-    detector = model and SlicedDetector(model, ModelSettings(_LOWEST_SCORE, resolution=known), Slicing())
+    detector = model and SlicedDetector(model, ModelSettings(_LOWEST_SCORE, resolution=_resolution(state)), Slicing())
     chosen = choose_tiles(
         source, images, {(one["image"], tuple(one["window"])) for one in earlier}, count, detector, progress
     )

@@ -17,9 +17,9 @@ from uavphen.learn.trials import reducing, run_trials
 from uavphen.progress import Progress
 
 _REDUCTIONS = (1, 1.5, 2, 3, 4, 5, 6, 8)
-_VIEWS = (1, 0.75, 0.5, 0.35, 0.25)  # the sizes at which the network may see organs, against those in validation
+_VIEWS = (1, 0.75, 0.6, 0.5, 0.35, 0.25)  # the sizes at which the network may see organs, against those in validation
 _LEAST_BOX_PX = 10  # for the network
-_AP_GIVEN_UP = 0.015  # for a smaller and faster view
+_AP_GIVEN_UP, _ERROR_TAKEN_ON = 0.025, 0.01  # for a smaller and faster view
 _COARSEST_BOX_PX = 6  # in the image
 _LEAST_AP_KEPT = 0.8  # of the full resolution's, for a resolution to be of use
 _MOST_PIXELS = 80_000_000  # of each set, for each resolution
@@ -59,9 +59,7 @@ def _ladder(
         scale, skill, trials = _best_view(detector, val, reduction, box_px)
         if rungs and not skill > _LEAST_AP_KEPT * rungs[0]["ap50"]:
             break
-        own = metrics.unbiased_confidence(trials)
-        error = metrics.count_errors(*metrics.counts(trials, own))["counting_error"]
-        shift = float(logit(confidence) - logit(own))
+        shift, error = float(logit(confidence) - logit(metrics.unbiased_confidence(trials))), _error(trials)
         rung = {"reduction": reduction, "scale": scale, "logit_shift": shift, "ap50": skill, "counting_error": error}
         rungs.append(_plain(rung))
     return rungs
@@ -76,7 +74,10 @@ def _best_view(
         detector.slicing = Slicing(scale=round(view * reduction, 2))
         trials = [trial for one in val for trial in run_trials(detector, one, reducing(reduction))]
         skill = _skill(trials)
-        if tried and not skill >= max(one[1] for one in tried) - _AP_GIVEN_UP:
+        is_as_good = (
+            skill >= ap - _AP_GIVEN_UP and _error(trials) <= _error(own) + _ERROR_TAKEN_ON for _, ap, own in tried
+        )
+        if not all(is_as_good):
             break
         tried.append((detector.scale, skill, trials))
     return tried[-1]
@@ -87,6 +88,10 @@ def _skill(trials: list[Trial]) -> float:
     if all(one.is_points for one in trials):
         return metrics.box_figures(trials, metrics.unbiased_confidence(trials))["f1"]
     return metrics.average_precisions(trials)["ap50"]
+
+
+def _error(trials: list[Trial]) -> float:
+    return metrics.count_errors(*metrics.counts(trials, metrics.unbiased_confidence(trials)))["counting_error"]
 
 
 def _thinned(dataset: Dataset) -> Dataset:

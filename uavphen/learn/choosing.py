@@ -12,7 +12,7 @@ from scipy.cluster.vq import kmeans2
 from scipy.special import logit
 
 from uavphen.detect.boxes import Boxes
-from uavphen.detect.images import read_upright
+from uavphen.detect.exif import read_upright
 from uavphen.detect.slicing import SlicedDetector
 from uavphen.errors import DamagedImageError
 from uavphen.learn.recipe import TILE_PX

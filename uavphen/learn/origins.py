@@ -18,7 +18,7 @@ def split_named(path: Path, root: Path) -> list[str]:
     """The split that a folder of the path, or a file of many images' labels, is named for."""
     *folders, name = path.relative_to(root).parts
     is_shared = path.suffix.lower() in (".csv", ".json")
-    names = [root.name, *folders, *[Path(name).stem] * is_shared]
+    names = [*folders, *[Path(name).stem] * is_shared]
     return [match[1] for part in names if (match := _SPLIT.search(part.lower()))][-1:]
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from uavphen.detect.boxes import Boxes
-from uavphen.detect.images import read_upright
+from uavphen.detect.exif import read_upright
 from uavphen.detect.settings import require_between
 from uavphen.errors import DamagedImageError, InputError
 from uavphen.learn import point_boxes

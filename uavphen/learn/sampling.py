@@ -9,7 +9,7 @@ import numpy as np
 
 from uavphen.detect.boxes import Boxes
 from uavphen.detect.detector import PAD_GREY
-from uavphen.detect.images import read_upright
+from uavphen.detect.exif import read_upright
 from uavphen.learn.appearance import vary
 from uavphen.learn.dataset import LEAST_VISIBLE, Dataset, Picture
 from uavphen.learn.recipe import Recipe
@@ -17,7 +17,7 @@ from uavphen.learn.recipe import Recipe
 _BOX_PX = (11, 80)  # the sizes at which every source's typical organ is shown
 _LEAST_SCALE = 0.4  # a small network that learns a wider range of sizes is worse at all of them
 _COARSEST_BOX_PX = 8
-_FREE_TURNS = 0.25  # the share of rotations that are by any angle; quarter turns keep boxes exact
+_FREE_TURNS = 0.5  # the share of rotations that are by any angle; quarter turns keep boxes exact
 _CACHE_BYTES = 2_000_000_000
 
 
@@ -40,22 +40,21 @@ class Sampler:
 
     def __getitem__(self, number: int) -> tuple[np.ndarray, Boxes]:
         random = np.random.default_rng([self._recipe.seed, number])
-        which = random.choice(len(self._sets), p=self._shares)
-        chances = self._areas[which] / self._areas[which].sum()
-
-        def draw() -> Picture:
-            return self._sets[which].pictures[random.choice(len(chances), p=chances)]
-
-        scale, detail = self._scale(self._box_px[which], random)
-        side, picture = self._recipe.crop, draw()
+        side, (picture, scale, detail) = self._recipe.crop, self._view(random)
         canvas, found = np.empty((side, side, 3), np.uint8), []
         for left, top, right, bottom in self._cells(min(picture.size) * scale, random):
             cell = canvas[top:bottom, left:right]
             placing = self._placing(picture.size, np.array(cell.shape[1::-1]), scale, random)
             cell[:] = vary(_warped(self._read(picture.path), placing, cell.shape[1::-1], detail), self._names, random)
             found.append(_carried(picture.boxes, placing, cell.shape[1::-1]).moved(np.array([left, top])))
-            picture = draw()
+            picture, scale, detail = self._view(random)  # or large organs would teach it to pass over small neighbours
         return canvas, Boxes.merge(found)
+
+    def _view(self, random: np.random.Generator) -> tuple[Picture, float, float]:
+        which = random.choice(len(self._sets), p=self._shares)
+        areas = self._areas[which]
+        picture = self._sets[which].pictures[random.choice(len(areas), p=areas / areas.sum())]
+        return picture, *self._scale(self._box_px[which], random)
 
     def _scale(self, box_px: float, random: np.random.Generator) -> tuple[float, float]:
         """How much to enlarge, and how much to reduce before that, as a higher flight would."""

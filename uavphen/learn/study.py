@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from uavphen.detect.images import read_upright
+from uavphen.detect.exif import read_upright
 from uavphen.detect.settings import ModelSettings, Slicing, require_between
 from uavphen.detect.slicing import SlicedDetector
 from uavphen.errors import InputError, OutputError

@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from uavphen.detect.images import read_upright
+from uavphen.detect.exif import read_upright
 from uavphen.detect.slicing import SlicedDetector
 from uavphen.errors import InputError
 from uavphen.learn.dataset import Dataset, Picture

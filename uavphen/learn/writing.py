@@ -12,7 +12,7 @@ import simplejpeg
 import yaml
 
 from uavphen.detect.box_files import write_coco, write_yolo_file
-from uavphen.detect.images import read_upright
+from uavphen.detect.exif import read_upright
 from uavphen.learn.dataset import LEAST_VISIBLE, SPLITS, Dataset, Picture
 from uavphen.learn.description import FACTS_FILE, FACTS_FORMAT
 from uavphen.learn.formats import labelme, voc
