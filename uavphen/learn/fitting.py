@@ -36,6 +36,8 @@ def fit(
     average = copy.deepcopy(network).requires_grad_(False)
     optimizers = _optimizers(network, recipe.learning_rate)
     parts = {"network": network, "average": average, "muon": optimizers[0], "adam": optimizers[1]}
+    # Untrained norms must forget their first statistics, or a short run ends with a network that sees nothing.
+    fresh = [one for one in network.modules() if isinstance(one, torch.nn.BatchNorm2d) and (one.running_var == 1).all()]
     losses, seconds = [], 0.0
     if state_file.exists():
         state = torch.load(state_file, device, weights_only=True)
@@ -58,6 +60,8 @@ def fit(
         report(done)
         if done == 1:
             break
+        for norm in fresh:
+            norm.momentum = max(0.03, 5 / (5 + len(losses)))
         pixels = images.to(device).permute(0, 3, 1, 2).float() / 255
         loss = loss_on(pixels, {name: values.to(device) for name, values in targets.items()})
         losses.append(loss.item())
