@@ -10,7 +10,9 @@ import uavphen
 from uavphen import InputError
 from uavphen.detect.cards import SHIPPED, find_model, shipped_models
 from uavphen.detect.images import read_image
-from uavphen.learn.trials import reducing
+from uavphen.detect.settings import ModelSettings, Slicing
+from uavphen.detect.slicing import SlicedDetector
+from uavphen.learn.trials import reducing, run_trials
 
 
 def with_card(folder, **changes):
@@ -75,3 +77,12 @@ def test_detect_estimates_the_resolution_of_plain_images(shared, tmp_path, facto
     found = uavphen.detect_images(tmp_path, model="wheat-ears")
     assert bool(found.notes) == (factor != 1)
     assert sum(map(len, found.values())) == pytest.approx(sum(len(one.boxes) for one in pictures), rel=0.12)
+
+
+@pytest.mark.parametrize(("factor", "within"), [(3, 0.03), (5, 0.05)])
+def test_coarse_wheat_is_counted_without_bias(shared, factor, within):
+    val = uavphen.dataset(shared / "data/labels/wheat-ears/val")
+    val, own_mm = val.having(val.pictures[::2]), find_model("wheat-ears").card.ladder.rungs[0].resolution_mm
+    detector = SlicedDetector("wheat-ears", ModelSettings(resolution=factor * own_mm), Slicing())
+    counted = sum(len(one.found) for one in run_trials(detector, val, reducing(factor)))
+    assert counted == pytest.approx(len(val.boxes), rel=within)

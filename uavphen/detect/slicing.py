@@ -106,7 +106,12 @@ class SlicedDetector:
         """The image, and the exact scale (x, y) that whole pixels allowed."""
         size = _size(pixels)
         wanted = np.maximum(np.round(size * factor), 1).astype(int)
-        return pixels if factor == 1 else self.model.resized(pixels, *wanted.tolist()), wanted / size
+        if factor == 1:
+            return pixels, np.ones(2)
+        # A small image would be padded to whole strides, and the grey raises all its scores a little.
+        whole = np.round(wanted / STRIDE).astype(int) * STRIDE
+        wanted = np.where((whole <= self.slicing.slice_size) & (np.abs(whole / wanted - 1) < 0.07), whole, wanted)
+        return self.model.resized(pixels, *wanted.tolist()), wanted / size
 
 
 def _runtime(file: ModelFile, settings: ModelSettings) -> Detector:
