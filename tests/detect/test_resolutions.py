@@ -73,7 +73,7 @@ def test_a_card_of_the_first_release_still_holds(sample, tmp_path):
 def test_detect_estimates_the_resolution_of_plain_images(shared, tmp_path, factor):
     pictures = uavphen.dataset(shared / "data/labels/wheat-ears/val").pictures[5::28]
     for picture in pictures:
-        cv2.imwrite(str(tmp_path / picture.path.name), reducing(factor)(read_image(picture.path))[..., ::-1])
+        cv2.imwrite(str(tmp_path / f"{picture.name}.png"), reducing(factor)(read_image(picture.path))[..., ::-1])
     found = uavphen.detect_images(tmp_path, model="wheat-ears")
     assert bool(found.notes) == (factor != 1)
     assert sum(map(len, found.values())) == pytest.approx(sum(len(one.boxes) for one in pictures), rel=0.12)

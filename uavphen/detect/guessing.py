@@ -33,8 +33,8 @@ def suit_by_organs(detector: SlicedDetector, images: Iterable[np.ndarray]) -> li
         return []
     crops = [middle(image, round(_SIDE_PX / min(_SCALES))).copy() for image in images]
     usual, (least, most) = card.typical_box_px, card.box_px
-    side, evidence = _look(detector, crops, 1)
-    if not crops or 0.7 * usual <= side <= most:
+    side, evidence, score = _look(detector, crops, 1)
+    if not crops or (0.7 * usual <= side <= most and score >= (card.median_score or [0])[0]):
         return []
     looks = {scale: _look(detector, crops, scale) for scale in _SCALES}
     fitting = [look for scale, look in looks.items() if least <= look[0] * scale <= most and look[1] > _GAIN * evidence]
@@ -48,12 +48,13 @@ def suit_by_organs(detector: SlicedDetector, images: Iterable[np.ndarray]) -> li
     ]
 
 
-def _look(detector: SlicedDetector, crops: list[np.ndarray], scale: float) -> tuple[float, float]:
-    """The typical side of the boxes found, and the sum a pixel of their scores beyond the model's confidence."""
+def _look(detector: SlicedDetector, crops: list[np.ndarray], scale: float) -> tuple[float, float, float]:
+    """Of the boxes found: the typical side, the sum a pixel of the scores beyond the confidence, the median score."""
     trial = copy.copy(detector)
     trial.slicing, trial.confidence = replace(detector.slicing, scale=scale), detector.model.confidence
     parts = [middle(crop, round(_SIDE_PX / scale)) for crop in crops]
     boxes = Boxes.merge(map(trial.detect, parts))
     if len(boxes) < _LEAST_BOXES:
-        return np.nan, 0.0
-    return boxes.typical_side, float((boxes.scores - trial.confidence).sum() / sum(part.size for part in parts))
+        return np.nan, 0.0, 0.0
+    evidence = (boxes.scores - trial.confidence).sum() / sum(part.size for part in parts)
+    return boxes.typical_side, float(evidence), float(np.median(boxes.scores))

@@ -17,7 +17,7 @@ def merge_slices(boxes: Boxes, slices: np.ndarray, size: np.ndarray, slicing: Sl
     shapes = shapely.box(*boxes.corners.T)
     first, second = shapely.STRtree(shapes).query(shapes)
     first, second = first[first < second], second[first < second]
-    alike = _iou(boxes.corners[first], boxes.corners[second], of_smaller=True) >= min(slicing.merge_threshold, 0.5)
+    alike = iou(boxes.corners[first], boxes.corners[second], of_smaller=True) >= min(slicing.merge_threshold, 0.5)
     halves = _are_halves(boxes.corners, slices, size, first, second)
     crowded = np.zeros(len(boxes), bool)
     crowded[first[alike | halves]] = crowded[second[alike | halves]] = True
@@ -35,7 +35,7 @@ def _are_halves(
     is_cut = (is_seam & (np.abs(corners - slices) <= _TOUCH_PX)).any(axis=1)
     low = np.tile(np.maximum(slices[first, :2], slices[second, :2]), 2)
     high = np.tile(np.minimum(slices[first, 2:], slices[second, 2:]), 2)
-    coincide = _iou(np.clip(corners[first], low, high), np.clip(corners[second], low, high)) >= 0.6
+    coincide = iou(np.clip(corners[first], low, high), np.clip(corners[second], low, high)) >= 0.6
     return coincide & (is_cut[first] | is_cut[second]) & (slices[first] != slices[second]).any(axis=1)
 
 
@@ -64,7 +64,7 @@ def _enclose(boxes: Boxes, groups: np.ndarray) -> Boxes:
     return Boxes(np.hstack([low, high]), boxes.scores[starts], boxes.classes[starts])
 
 
-def _iou(a: np.ndarray, b: np.ndarray, of_smaller: bool = False) -> np.ndarray:
-    both = np.clip(np.minimum(a[:, 2:], b[:, 2:]) - np.maximum(a[:, :2], b[:, :2]), 0, None).prod(axis=1)
-    area_a, area_b = ((box[:, 2:] - box[:, :2]).prod(axis=1) for box in (a, b))
+def iou(a: np.ndarray, b: np.ndarray, of_smaller: bool = False) -> np.ndarray:
+    both = np.clip(np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2]), 0, None).prod(axis=-1)
+    area_a, area_b = ((box[..., 2:] - box[..., :2]).prod(axis=-1) for box in (a, b))
     return both / np.maximum(np.minimum(area_a, area_b) if of_smaller else area_a + area_b - both, 1e-9)

@@ -8,8 +8,9 @@ import numpy as np
 import shapely
 
 from uavphen.detect.boxes import Boxes
-from uavphen.detect.detector import resized
+from uavphen.detect.detector import STRIDE, resized
 from uavphen.detect.exif import gps_position, read_upright
+from uavphen.detect.mirroring import detect_mirrored
 from uavphen.detect.slicing import SlicedDetector
 from uavphen.errors import DamagedImageError
 from uavphen.traits.quadrats.frames import find_frame, in_order, rectified, side_px
@@ -18,7 +19,7 @@ from uavphen.traits.quadrats.quality import quality_of
 CORNERS = [f"{axis}{number}" for number in range(1, 5) for axis in "xy"]
 _MARGIN = 0.12  # of the side, around the frame, so that an ear on a bar is seen whole
 _FIRST_SIDE_PX = 700  # of the frame, for the first look at a large photo
-_NEAR_ONE = 1.3
+_NEAR_ONE = 1.5
 
 
 @dataclass(frozen=True)
@@ -44,15 +45,15 @@ def count_photo(path: Path, given: np.ndarray | None, side_m: float, detector: S
         return Counted(figures | quality_of(shown) | {"problem": problem}, pixels)
 
     side = side_px(corners)
-    start = np.maximum(corners.min(axis=0) - _MARGIN * side, 0).astype(int)
-    stop = np.minimum(corners.max(axis=0) + _MARGIN * side, size).astype(int)
+    start = (np.maximum(corners.min(axis=0) - _MARGIN * side, 0) // STRIDE * STRIDE).astype(int)
+    stop = np.minimum(np.ceil((corners.max(axis=0) + _MARGIN * side) / STRIDE) * STRIDE, size).astype(int)
     crop = pixels[start[1] : stop[1], start[0] : stop[0]]
     seen = _scaled(crop, min(1.0, _FIRST_SIDE_PX / side))
     boxes, ear_px = detector.detect(seen), detector.card.typical_box_px
     # Ears stand above the frame and differ between varieties, so their own size tells the best scale.
     if ear_px and len(boxes) >= 5 and not 1 / _NEAR_ONE < (change := ear_px / boxes.typical_side) < _NEAR_ONE:
-        boxes = detector.detect(seen := _scaled(crop, np.clip(change, 0.3, 3) * seen.shape[1] / crop.shape[1]))
-    boxes = boxes.moved(start, np.array(crop.shape[1::-1]) / seen.shape[1::-1])
+        seen = _scaled(crop, np.clip(change, 0.3, 3) * seen.shape[1] / crop.shape[1])
+    boxes = detect_mirrored(detector, seen).moved(start, np.array(crop.shape[1::-1]) / seen.shape[1::-1])
     is_inside = (np.abs(rectified(corners, boxes.centres) - 0.5) < 0.5).all(axis=1) if len(boxes) else np.empty(0, bool)
     figures |= {"count": int(is_inside.sum()), "density": round(is_inside.sum() / side_m**2, 2)}
     figures |= {"resolution_mm": round(1000 * side_m / side, 3)} | dict(
@@ -64,7 +65,8 @@ def count_photo(path: Path, given: np.ndarray | None, side_m: float, detector: S
 
 
 def _scaled(pixels: np.ndarray, scale: float) -> np.ndarray:
-    return resized(pixels, *(max(1, round(side * scale)) for side in pixels.shape[1::-1]))
+    """To whole strides of the network, which then needs no padding."""
+    return resized(pixels, *(max(1, round(side * scale / STRIDE)) * STRIDE for side in pixels.shape[1::-1]))
 
 
 def _is_quadrat(corners: np.ndarray, size: np.ndarray) -> bool:

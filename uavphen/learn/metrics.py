@@ -11,6 +11,7 @@ from faster_coco_eval import COCO, COCOeval_faster
 from scipy import stats
 
 from uavphen.detect.boxes import Boxes
+from uavphen.detect.merging import iou
 
 LOWEST_SCORE = 0.01
 _MATCH_IOU = 0.5
@@ -31,15 +32,13 @@ class Trial:
     def hits(self) -> np.ndarray:
         """Whether each box found has a label of its own, the best scores choosing first."""
         hits, true = np.zeros(len(self.found), bool), self.true
-        is_free, areas = np.ones(len(true), bool), true.sizes.prod(axis=1)
+        is_free = np.ones(len(true), bool)
         for index in np.argsort(-self.found.scores) if len(true) else ():
             box = self.found.corners[index]
             if self.is_points:  # a point within the box, the nearer to its middle the better
                 fit = 1 - (np.abs(true.centres - (box[:2] + box[2:]) / 2) / (box[2:] - box[:2])).max(axis=1)
             else:
-                sides = np.minimum(true.corners[:, 2:], box[2:]) - np.maximum(true.corners[:, :2], box[:2])
-                both = sides.clip(0).prod(axis=1)
-                fit = both / (areas + (box[2:] - box[:2]).prod() - both)
+                fit = iou(true.corners, box)
             best = np.argmax(fit := fit * is_free * (true.classes == self.found.classes[index]))
             if fit[best] >= _MATCH_IOU:
                 hits[index], is_free[best] = True, False

@@ -9,6 +9,7 @@ _SIDE_PX = 720  # the photo's shorter side while the frame is sought
 _LINES = 40
 _LEAST_SIDE = 0.22  # of the photo's shorter side
 _LEAST_EDGE, _LEAST_MEAN_EDGE = 0.06, 0.2  # the shares of each side, and of all four, that must show their edge
+_LEAST_SHOWN = 0.35  # all edges that show, against the photo's shorter side
 _PLAIN = 1.0  # those two shares together, beyond which no better frame is sought
 _STEPS_PX = (3.0, 1.5, 0.7, 0.4)  # of the search for each edge, from wide to exact
 _SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
@@ -128,6 +129,8 @@ def _is_frame(corners: np.ndarray, shares: np.ndarray, edges: Edges) -> bool:
         or shares.mean() < _LEAST_MEAN_EDGE
         or not ((corners > -2) & (corners < edges.size + 1)).all()
     ):
+        return False
+    if shares.sum() * side_px(corners) < _LEAST_SHOWN * edges.size.min():  # stems may enclose a small square by chance
         return False
     pixel, within, beyond = 1 / side_px(corners), np.linspace(0, 1, 100), np.linspace(0.15, 0.3, 20)
     bar, inside = (edges.paint_at(_strips(corners, np.array([at * pixel]), within)).mean(axis=(1, 2)) for at in (-3, 6))
