@@ -119,7 +119,9 @@ def test_to_map_returns_to_the_points_of_a_rough_oblique_dsm(projects):
 
 
 def test_odm_runs_through_count(projects, tmp_path):
-    result = uavphen.count(projects / "odm-oblique", tmp_path / "odm.gpkg", model="cotton-bolls", confidence=0.05)
+    result = uavphen.count(
+        projects / "odm-oblique", tmp_path / "odm.gpkg", model="cotton-bolls", confidence=0.05, scale=1
+    )
     assert result.covered_m2 > 20_000
     back = uavphen.to_frames(projects / "odm-oblique", result.organs[result.organs.views == 1][["id", "geometry"]])
     both = back.merge(result.organs, on=["id", "frame"])
