@@ -49,9 +49,13 @@ class Detector(abc.ABC):
 
 
 def resized(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
-    # By area is several times slower, and makes a difference only where pixels would otherwise be skipped.
-    is_skipping = width < 0.6 * pixels.shape[1]
-    return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA if is_skipping else cv2.INTER_LINEAR)
+    method = cv2.INTER_AREA if needs_averaging(pixels, width) else cv2.INTER_LINEAR
+    return cv2.resize(pixels, (width, height), interpolation=method)
+
+
+def needs_averaging(pixels: Pixels, width: int) -> bool:
+    """Resizing by area is several times slower, and makes a difference only where pixels would be skipped."""
+    return bool(width < 0.6 * pixels.shape[1])
 
 
 def padded(pixels: np.ndarray, width: int, height: int) -> np.ndarray:

@@ -104,10 +104,10 @@ class SlicedDetector:
 
     def _resized(self, pixels: Pixels, factor: float) -> tuple[Pixels, np.ndarray]:
         """The image, and the exact scale (x, y) that whole pixels allowed."""
-        size = _size(pixels)
-        wanted = np.maximum(np.round(size * factor), 1).astype(int)
         if factor == 1:
             return pixels, np.ones(2)
+        size = _size(pixels)
+        wanted = np.maximum(np.round(size * factor), 1).astype(int)
         # A small image would be padded to whole strides, and the grey raises all its scores a little.
         whole = np.round(wanted / STRIDE).astype(int) * STRIDE
         wanted = np.where((whole <= self.slicing.slice_size) & (np.abs(whole / wanted - 1) < 0.07), whole, wanted)

@@ -15,7 +15,7 @@ from torchvision.ops import batched_nms
 from uavphen.detect.boxes import Boxes
 from uavphen.detect.cards import ModelFile
 from uavphen.detect.checkpoints import traced
-from uavphen.detect.detector import PAD_GREY, STRIDE, Detector, Map, Pixels, TileBoxes
+from uavphen.detect.detector import PAD_GREY, STRIDE, Detector, Map, Pixels, TileBoxes, needs_averaging
 from uavphen.detect.images import whole_jpeg
 from uavphen.detect.settings import TORCH_CPU, ModelSettings, Precision
 from uavphen.errors import InputError
@@ -48,7 +48,7 @@ class TorchDetector(Detector):
 
     def resized(self, pixels: Pixels, width: int, height: int) -> Pixels:
         planes = self._on_device(pixels).permute(2, 0, 1)[None].float()
-        mode = "area" if width < 0.6 * pixels.shape[1] else "bilinear"
+        mode = "area" if needs_averaging(pixels, width) else "bilinear"
         return functional.interpolate(planes, (height, width), mode=mode)[0].round().byte().permute(1, 2, 0)
 
     def as_array(self, pixels: Pixels) -> np.ndarray:

@@ -49,6 +49,7 @@ def count_photo(path: Path, given: np.ndarray | None, side_m: float, detector: S
     stop = np.minimum(np.ceil((corners.max(axis=0) + _MARGIN * side) / STRIDE) * STRIDE, size).astype(int)
     crop = pixels[start[1] : stop[1], start[0] : stop[0]]
     seen = _scaled(crop, min(1.0, _FIRST_SIDE_PX / side))
+    quality = quality_of(seen)
     boxes, ear_px = detector.detect(seen), detector.card.typical_box_px
     # Ears stand above the frame and differ between varieties, so their own size tells the best scale.
     if ear_px and len(boxes) >= 5 and not 1 / _NEAR_ONE < (change := ear_px / boxes.typical_side) < _NEAR_ONE:
@@ -59,9 +60,7 @@ def count_photo(path: Path, given: np.ndarray | None, side_m: float, detector: S
     figures |= {"resolution_mm": round(1000 * side_m / side, 3)} | dict(
         zip(CORNERS, corners.ravel().round(1), strict=True)
     )
-    return Counted(
-        figures | quality_of(_scaled(crop, min(1.0, _FIRST_SIDE_PX / side))), pixels, corners, boxes, is_inside
-    )
+    return Counted(figures | quality, pixels, corners, boxes, is_inside)
 
 
 def _scaled(pixels: np.ndarray, scale: float) -> np.ndarray:
