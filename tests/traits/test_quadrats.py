@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import cv2
 import geopandas as gpd
 import numpy as np
@@ -38,6 +41,24 @@ def test_blur_and_bad_exposure_are_flagged_and_score_worse(wheat):
     assert all(blurred[name] > 1.5 * sharp[name] for name in ("niqe", *["brisque", "piqe"] * has_quality_extra()))
     assert quality_of(photo // 6)["flags"] == "too dark"
     assert quality_of(cv2.multiply(photo, (5, 5, 5, 0)))["flags"] == "too bright"
+
+
+AT_ONCE = """
+import threading, numpy as np, brisque
+from concurrent.futures import ThreadPoolExecutor
+from uavphen.traits.quadrats.quality import quality_of
+photo, gate = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8), threading.Barrier(16)
+def score(_):
+    gate.wait()
+    return quality_of(photo)["brisque"]
+print(len(set(ThreadPoolExecutor(16).map(score, range(16)))))
+"""
+
+
+@pytest.mark.skipif(not has_quality_extra(), reason="needs the quality extra")
+def test_the_first_photos_of_a_process_may_be_scored_at_once():
+    done = subprocess.run([sys.executable, "-c", AT_ONCE], capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stdout) == (0, "1\n")
 
 
 @pytest.fixture(scope="module")

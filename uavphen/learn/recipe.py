@@ -8,9 +8,9 @@ from uavphen.detect.settings import require_between
 from uavphen.errors import InputError
 
 GEOMETRY = ("hflip", "vflip", "rotation", "quarter-turns", "shear", "translation", "scale", "coarse", "mosaic")
-APPEARANCE = ("brightness", "hsv", "blur", "noise", "rain", "fog", "sun-flare")
+APPEARANCE = ("brightness", "hsv", "blur", "noise", "rain", "fog", "sun-flare", "occlusion")
 AUGMENTATIONS = GEOMETRY + APPEARANCE
-NADIR = tuple(name for name in AUGMENTATIONS if name not in ("quarter-turns", "shear", "rain", "fog", "sun-flare"))
+NADIR = ("hflip", "vflip", "rotation", "translation", "scale", "coarse", "mosaic", "brightness", "hsv", "blur", "noise")
 STUDIES = ("architectures", "pretraining", "augmentations", "label-quality")
 DEFAULT_EPOCHS = 100
 FORMATS = ("yolo", "coco", "voc", "labelme")

@@ -12,6 +12,7 @@ from uavphen.detect.detector import PAD_GREY
 from uavphen.detect.exif import read_upright
 from uavphen.learn.appearance import vary
 from uavphen.learn.dataset import LEAST_VISIBLE, Dataset, Picture
+from uavphen.learn.occlusion import occlude
 from uavphen.learn.recipe import Recipe
 
 _BOX_PX = (11, 80)  # the sizes at which every source's typical organ is shown
@@ -46,7 +47,9 @@ class Sampler:
             cell = canvas[top:bottom, left:right]
             placing = self._placing(picture.size, np.array(cell.shape[1::-1]), scale, random)
             cell[:] = vary(_warped(self._read(picture.path), placing, cell.shape[1::-1], detail), self._names, random)
-            found.append(_carried(picture.boxes, placing, cell.shape[1::-1]).moved(np.array([left, top])))
+            boxes = _carried(picture.boxes, placing, cell.shape[1::-1])
+            boxes = occlude(cell, boxes, random) if "occlusion" in self._names else boxes
+            found.append(boxes.moved(np.array([left, top])))
             picture, scale, detail = self._view(random)  # or large organs would teach it to pass over small neighbours
         return canvas, Boxes.merge(found)
 

@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 import json
+import threading
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
@@ -20,6 +21,7 @@ _SHAPES = np.arange(0.2, 10, 0.001)  # of generalised Gaussians
 _RATIOS = gamma(2 / _SHAPES) ** 2 / (gamma(1 / _SHAPES) * gamma(3 / _SHAPES))
 _LEAST_SHARPNESS = 0.13
 _DARKEST_WHITE, _MOST_BURNT = 70, 0.3
+_loading = threading.Lock()
 
 
 def quality_of(pixels: np.ndarray) -> dict[str, float | str]:
@@ -32,10 +34,10 @@ def quality_of(pixels: np.ndarray) -> dict[str, float | str]:
     }
     scores = {"sharpness": detail, "niqe": niqe(grey), "brisque": np.nan, "piqe": np.nan}
     if has_quality_extra() and grey.std() > 1:
-        with warnings.catch_warnings(action="ignore"):
-            from pypiqe import piqe
-
-            scores |= {"brisque": _brisque().score(pixels), "piqe": piqe(grey)[0]}
+        with _loading:  # libsvm reads its model through one global buffer, which two threads would corrupt
+            brisque, piqe = _scorers()
+        with np.errstate(all="ignore"):
+            scores |= {"brisque": brisque.score(pixels), "piqe": piqe(grey)[0]}
     return {name: round(float(value), 3) for name, value in scores.items()} | {
         "flags": ", ".join(name for name, is_so in faults.items() if is_so)
     }
@@ -46,13 +48,15 @@ def has_quality_extra() -> bool:
 
 
 @functools.cache
-def _brisque() -> Any:
-    from brisque import BRISQUE
+def _scorers() -> tuple[Any, Any]:
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        from brisque import BRISQUE
+        from pypiqe import piqe
 
     scorer = BRISQUE(url=False)
     scale = scorer.scale_features  # it is given arrays of one number, which NumPy 2.5 no longer takes for numbers
     scorer.scale_features = lambda features: scale(np.hstack(list(features)))
-    return scorer
+    return scorer, piqe
 
 
 def niqe(grey: np.ndarray) -> float:
