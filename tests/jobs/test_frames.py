@@ -2,6 +2,7 @@
 
 import shutil
 
+import geopandas as gpd
 import numpy as np
 import pytest
 import rasterio
@@ -86,6 +87,23 @@ def test_a_cancelled_run_continues_and_only_new_settings_detect_again(flight, mo
     assert not looked
     count(flight, confidence=0.6)
     assert len(looked) == len(resumed.census.frames)
+
+
+def test_redrawn_plots_detect_nothing_again_and_are_wholly_counted(flight, monkeypatch):
+    plots = gpd.read_file(flight / "plots.geojson")
+    plots = plots.to_crs(plots.estimate_utm_crs())[:2]
+    count(flight, boundary=None, plots=plots)
+    looked, look_at = [], executors.look_at
+    monkeypatch.setattr(executors, "look_at", lambda *arguments: looked.append(1) or look_at(*arguments))
+    moved = plots.set_geometry(plots.translate(0.3, -0.25))
+    reused = count(flight, boundary=None, plots=moved).plots
+    assert not looked
+    assert reused["covered_m2"].to_numpy() == pytest.approx(moved.area, rel=1e-3)
+    everything = count(flight, boundary=None, plots=flight / "plots.geojson").plots
+    assert looked
+    assert everything["covered_m2"].to_numpy() == pytest.approx(everything.area, rel=1e-3)
+    (flight / "out.work.sqlite").unlink()
+    assert count(flight, boundary=None, plots=moved).plots["count"].to_numpy() == pytest.approx(reused["count"], abs=1)
 
 
 def test_the_number_of_workers_changes_nothing(flight, monkeypatch):

@@ -56,7 +56,9 @@ detection = together(
     _choice("--precision", Precision, ModelSettings.precision, "auto takes bf16 only where counts are known to hold."),
     click.option("--iou", default=ModelSettings.iou, help="Overlap at which two boxes in a slice are one."),
     click.option("--slice-size", default=Slicing.slice_size, help="The largest side of a slice, in pixels."),
-    click.option("--overlap", default=Slicing.overlap, help="Of neighbouring slices, as a share of their size."),
+    click.option(
+        "--overlap", type=float, help="Of slices, as a share of their size. Default: 0.1, or less for small organs."
+    ),
     _choice("--merge", MergeRule, Slicing.merge, "How boxes from neighbouring slices merge."),
     _choice("--merge-metric", MergeMetric, Slicing.merge_metric, "Intersection over union, or over the smaller box."),
     click.option("--merge-threshold", default=Slicing.merge_threshold, help="The overlap at which they merge."),

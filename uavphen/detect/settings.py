@@ -52,7 +52,7 @@ class ModelSettings:
 @dataclass(frozen=True)
 class Slicing:
     slice_size: int = 640  # the largest side of a slice, in pixels
-    overlap: float = 0.1  # of neighbouring slices, as a share of slice_size
+    overlap: float | None = None  # of neighbouring slices, as a share of slice_size; None suits it to the organs
     merge: MergeRule = MergeRule.NMS
     merge_metric: MergeMetric = MergeMetric.IOU
     merge_threshold: float = 0.5
@@ -61,7 +61,8 @@ class Slicing:
 
     def __post_init__(self) -> None:
         require_between("--slice-size", self.slice_size, 64, 4096)
-        require_between("--overlap", self.overlap, 0, 0.75)
+        if self.overlap is not None:
+            require_between("--overlap", self.overlap, 0, 0.75)
         require_between("--merge-threshold", self.merge_threshold, 0.01, 1)
         if self.scale is not None:
             require_between("--scale", self.scale, 0.05, 8)

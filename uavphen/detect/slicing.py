@@ -21,6 +21,7 @@ from uavphen.threads import cores
 CONTEXT_PX = 8  # at least this much is seen beyond a window
 _SEAM_SLACK_PX = 4  # two slices place one organ a little differently, and one of them must keep it
 _LEAST_SIDE_PX = 128
+_USUAL_OVERLAP, _ORGANS_IN_OVERLAP = 0.1, 1.5
 
 
 class SlicedDetector:
@@ -44,9 +45,22 @@ class SlicedDetector:
         return self.slicing.scale or self._suited[0]
 
     @property
+    def overlap_px(self) -> int:
+        """By default, enough for an organ on a seam to show whole in one slice."""
+        if self.slicing.overlap is not None:
+            return round(self.slicing.overlap * self.slicing.slice_size)
+        usual = round(_USUAL_OVERLAP * self.slicing.slice_size)
+        if not (self.resolution and self.card.ladder and self.card.typical_box_px):
+            return usual
+        organ_px = self.card.typical_box_px * self.card.ladder.rungs[0].resolution_mm / self.resolution * self.scale
+        return min(usual, round(_ORGANS_IN_OVERLAP * organ_px))
+
+    @property
     def provenance(self) -> dict[str, Any]:
         used = {"confidence": self.confidence, "scale": self.scale, "logit_shift": self._suited[1]}
-        return self.model.provenance | asdict(self.slicing) | used
+        return (
+            self.model.provenance | asdict(self.slicing) | used | {"overlap": self.overlap_px / self.slicing.slice_size}
+        )
 
     def suit(self, resolution_mm: float, altitude_m: float | None = None) -> None:
         """From now on, scale pixels and scores as the model's card says for this resolution. Settings come first."""
@@ -78,7 +92,7 @@ class SlicedDetector:
 
     def _sliced(self, pixels: Pixels, side: int, run: Map = map, whole_frame: bool = False) -> Boxes:
         size = _size(pixels)
-        overlap = min(round(self.slicing.overlap * self.slicing.slice_size), side * 3 // 4)
+        overlap = min(self.overlap_px, side * 3 // 4)
         slices = lay_out(size, side, overlap, shrink=self.model.input_side is None)
         found = self._tiles([pixels[top:bottom, left:right] for left, top, right, bottom in slices.tolist()], run)
         if len(slices) == 1:

@@ -37,6 +37,11 @@ class BoxSource(Protocol):
     def look(self, looks: Looks, progress: Progress) -> tuple[dict[int, Seen], dict[int, str]]:
         """By frame: what each look found, and why any could not be taken."""
 
+    def earlier_windows(self, looks: Looks, views: int) -> dict[int, np.ndarray]:
+        """By frame, those of a finished count, if they cost nothing and `looks` would."""
+
+    def finished(self, looks: Looks, views: int) -> None: ...
+
     def close(self) -> None: ...
 
 
@@ -61,10 +66,16 @@ class GivenBoxes:
 
     def look(self, looks: Looks, progress: Progress) -> tuple[dict[int, Seen], dict[int, str]]:
         seen = {}
-        for frame, window in zip(looks.frames.tolist(), looks.windows, strict=True):
+        for frame, window in looks.by_frame.items():
             seen[frame] = Seen(self._boxes(frame).centred_in(window), np.nan, self._files.classes)
             progress("Reading boxes", len(seen), len(looks))
         return seen, {}
+
+    def earlier_windows(self, looks: Looks, views: int) -> dict[int, np.ndarray]:
+        return {}
+
+    def finished(self, looks: Looks, views: int) -> None:
+        pass
 
     def close(self) -> None:
         pass
@@ -101,7 +112,7 @@ class DetectedBoxes:
         return self._detector.result().provenance
 
     def look(self, looks: Looks, progress: Progress) -> tuple[dict[int, Seen], dict[int, str]]:
-        windows, seen, damaged = dict(zip(looks.frames.tolist(), looks.windows, strict=True)), {}, {}
+        windows, seen, damaged = looks.by_frame, {}, {}
         for frame in windows:
             try:
                 self._checked(frame)
@@ -109,7 +120,7 @@ class DetectedBoxes:
                 damaged[frame] = str(error)
         if damaged:
             return {}, damaged
-        store = self._store = self._store or Store(self._result, self.provenance)
+        store = self._opened()
         seen = {frame: kept for frame, window in windows.items() if (kept := store.get(self._photo(frame), window))}
         if len(seen) == len(looks):
             return seen, {}
@@ -127,9 +138,26 @@ class DetectedBoxes:
                 progress("Detecting", len(seen) + len(damaged), len(looks))
         return seen, damaged
 
+    def earlier_windows(self, looks: Looks, views: int) -> dict[int, np.ndarray]:
+        def are_kept(windows: dict[int, np.ndarray]) -> bool:
+            return all(
+                frame in usable and self._opened().get(self._photo(frame), window) for frame, window in windows.items()
+            )
+
+        earlier, usable = self._opened().plan(views), set(np.flatnonzero(self.available & self._flight.usable).tolist())
+        return earlier if earlier and are_kept(earlier) and not are_kept(looks.by_frame) else {}
+
+    def finished(self, looks: Looks, views: int) -> None:
+        self._opened().put_plan(views, looks.by_frame)
+
     def close(self) -> None:
         if self._store is not None:
             self._store.close()
+
+    def _opened(self) -> Store:
+        """Not before the detector is suited to the flight, since its settings are part of every key."""
+        self._store = self._store or Store(self._result, self.provenance)
+        return self._store
 
     def _photo(self, frame: int) -> Path:
         return self.photos[frame] or Path()

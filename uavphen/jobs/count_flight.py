@@ -51,7 +51,7 @@ def count_flight(
         ground = ground_of(
             footing.site, shapely.transform(shape, lambda xy: flight.georeference.plan_to_world(xy, crs))
         )
-        survey = run_survey(footing.site, ground, options.view_count, boxes, field.name, progress)
+        survey = run_survey(footing.site, ground, options.view_count, boxes, field, progress)
     fusion = survey.fusion
     if footing.is_doubtful and fusion.agreed is False:
         raise InputError(

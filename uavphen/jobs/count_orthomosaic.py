@@ -104,9 +104,8 @@ def count_orthomosaic(
 
 def _windows(mosaic: Orthomosaic, detector: "SlicedDetector") -> np.ndarray:
     """A few slices wide, and few enough that GDAL can keep a whole row of them from a striped file."""
-    slicing = detector.slicing
-    overlap = round(slicing.overlap * slicing.slice_size / detector.scale)
-    stride = round(slicing.slice_size / detector.scale) - overlap
+    overlap = round(detector.overlap_px / detector.scale)
+    stride = round(detector.slicing.slice_size / detector.scale) - overlap
     slices = int(np.clip((CACHE_BYTES // 2 // max(mosaic.row_bytes, 1) - overlap) // stride, 1, _SLICES_A_WINDOW))
     return lay_out(mosaic.size, slices * stride + overlap, overlap)
 

@@ -20,6 +20,7 @@ class Field:
     plots: gpd.GeoDataFrame | None
     notes: list[str]
     datum_changes: list[str]
+    is_plots: bool = False  # the shape is theirs, for want of a boundary
 
 
 class FieldFiles:
@@ -45,6 +46,7 @@ class FieldFiles:
             placed[-1].features if self._has_plots else None,
             [note for one in placed for note in one.notes],
             [change for one in placed for change in one.datum_changes],
+            self._has_plots and len(placed) == 1,
         )
 
 

@@ -19,6 +19,7 @@ _FORMAT = 1
 _TABLE = """CREATE TABLE IF NOT EXISTS looks (
     key TEXT, u0 INTEGER, v0 INTEGER, u1 INTEGER, v1 INTEGER, sharpness REAL, boxes BLOB, classes TEXT,
     PRIMARY KEY (key, u0, v0, u1, v1))"""
+_PLANS = "CREATE TABLE IF NOT EXISTS plans (recipe TEXT, views INTEGER, looks TEXT, PRIMARY KEY (recipe, views))"
 _SMALLEST_AROUND = """SELECT sharpness, boxes, classes FROM looks
     WHERE key = ? AND u0 <= ? AND v0 <= ? AND u1 >= ? AND v1 >= ? ORDER BY (u1 - u0) * (v1 - v0) LIMIT 1"""
 
@@ -62,6 +63,18 @@ class Store:
         with self._database() as database:
             database.execute("INSERT OR REPLACE INTO looks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
 
+    def plan(self, views: int) -> dict[int, np.ndarray]:
+        """The window of each frame in the last finished count, if there was one."""
+        with self._database() as database:
+            query = "SELECT looks FROM plans WHERE recipe = ? AND views = ?"
+            (looks,) = database.execute(query, (self._recipe, views)).fetchone() or ("[]",)
+        return {frame: np.array(window) for frame, *window in json.loads(looks)}
+
+    def put_plan(self, views: int, windows: dict[int, np.ndarray]) -> None:
+        looks = json.dumps([[frame, *window.tolist()] for frame, window in windows.items()])
+        with self._database() as database:
+            database.execute("INSERT OR REPLACE INTO plans VALUES (?, ?, ?)", (self._recipe, views, looks))
+
     def close(self) -> None:
         if self._connection is not None:
             self._connection.close()
@@ -79,6 +92,7 @@ class Store:
                 self._connection = sqlite3.connect(self._path or ":memory:")
                 self._connection.execute("PRAGMA synchronous = OFF")  # a killed process still loses nothing
                 self._connection.execute(_TABLE)
+                self._connection.execute(_PLANS)
             with self._connection:
                 yield self._connection
         except sqlite3.Error as error:

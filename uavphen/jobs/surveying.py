@@ -6,6 +6,7 @@ import numpy as np
 
 from uavphen.errors import InputError
 from uavphen.jobs.box_sources import BoxSource
+from uavphen.jobs.field import Field
 from uavphen.jobs.store import Seen
 from uavphen.progress import Progress
 from uavphen.survey.fuse import Fusion, fuse
@@ -13,6 +14,9 @@ from uavphen.survey.ground import Ground
 from uavphen.survey.looks import Looks
 from uavphen.survey.plan import plan_looks
 from uavphen.survey.site import Site
+from uavphen.survey.windows import standing_in
+
+_AROUND_PLOTS_M = 0.5  # looked at too, so that plots can be redrawn or moved without detecting again
 
 
 @dataclass(frozen=True)
@@ -26,17 +30,20 @@ class Survey:
     owners: np.ndarray  # the look that answers for each of the ground's cells, or -1
 
 
-def run_survey(site: Site, ground: Ground, views: int, boxes: BoxSource, field_name: str, progress: Progress) -> Survey:
+def run_survey(site: Site, ground: Ground, views: int, boxes: BoxSource, field: Field, progress: Progress) -> Survey:
     """Look and fuse. Plan again without damaged frames, and once more if the crop stood too high for the windows."""
+    roomy = ground.widened(_AROUND_PLOTS_M if field.is_plots else 0)
     damaged: dict[int, str] = {}
     looks, may_replan = None, True
     while True:
         progress("Planning", 0, 1)
-        looks = plan_looks(site, ground, views, looks)
+        is_first, looks = looks is None, plan_looks(site, roomy, views, looks)
+        if is_first and (windows := boxes.earlier_windows(looks, views)):
+            looks = standing_in(site, ground, windows, looks, views) or looks
         progress("Planning", 1, 1)
         planned = _owners(site, ground, looks) >= 0
         if not planned.any():
-            raise InputError(f"{field_name} is seen by no frame, or lies off the DSM. Check that it is this flight's.")
+            raise InputError(f"{field.name} is seen by no frame, or lies off the DSM. Check that it is this flight's.")
         seen, failures = boxes.look(looks, progress)
         if failures:
             damaged |= failures
@@ -49,6 +56,7 @@ def run_survey(site: Site, ground: Ground, views: int, boxes: BoxSource, field_n
         owners = _owners(site, ground, looks)
         inner = ground.wholly(ground.wholly(planned)) if not planned.all() else planned
         if not (may_replan and (inner & (owners < 0)).any()):
+            boxes.finished(looks, views)
             return Survey(site, ground, looks, seen, damaged, fusion, owners)
         may_replan = False
 

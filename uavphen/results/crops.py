@@ -59,7 +59,7 @@ def pixels_of(path: Path, is_orthomosaic: bool) -> Iterator[tuple[_Reader, np.nd
             white = white_level(mosaic.sample())
             yield lambda window: to_bytes(mosaic.read(window).pixels, white), mosaic.size
     else:
-        image = read_image(path)
+        image = read_image(path, borrow=True)
         yield lambda window: image[window[1] : window[3], window[0] : window[2]], np.array(image.shape[1::-1])
 
 

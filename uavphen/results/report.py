@@ -1,5 +1,8 @@
 """The HTML report: one file that needs no other, and no network."""
 
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -12,6 +15,13 @@ from uavphen.results.templating import render
 
 
 def report_html(result: Result) -> str:
+    with ThreadPoolExecutor(1) as thread:  # frames are decoded while the maps are drawn
+        crops = thread.submit(sample_crops, result.census)
+        parts = _parts(result)
+    return render("report.html", **parts, crops=[(data_url(crop.pixels, "jpeg"), crop) for crop in crops.result()])
+
+
+def _parts(result: Result) -> dict[str, Any]:
     census, maps = result.census, Maps(result)
     grades = Grades.of(result.cells, result.grid.size**2)
     counts = census.organs["class"].value_counts()
@@ -21,24 +31,22 @@ def report_html(result: Result) -> str:
         picture = maps.plots(plot_grades, result.plots.geometry.to_numpy(), result.plots["density"].to_numpy(float))
         plots = {"map": picture, "grades": plot_grades, "count": len(result.plots)}
     angles = np.linspace(0, STEEP_DEGREES, 4)
-    return render(
-        "report.html",
-        result=result,
-        facts=census.provenance,
-        crs=describe(parse_crs(census.crs)),
-        classes=[(name, counts.get(name, 0), class_colour(index)) for index, name in enumerate(census.classes)],
-        scale_bar=maps.scale_bar,
-        dot_map=maps.dots(),
-        cell_map=maps.cells(grades),
-        grades=grades,
-        areas=_area_by_grade(result.cells, grades),
-        plots=plots,
-        coverage_map=maps.coverage(),
-        angles=list(zip(angles, ramp(angles / STEEP_DEGREES), strict=True)),
-        quality=result.cells[["resolution_mm", "view_angle", "sharpness"]].median().dropna().to_dict(),
-        crops=[(data_url(crop.pixels, "jpeg"), crop) for crop in sample_crops(census)],
-        unseen=UNSEEN_COLOUR,
-    )
+    return {
+        "result": result,
+        "facts": census.provenance,
+        "crs": describe(parse_crs(census.crs)),
+        "classes": [(name, counts.get(name, 0), class_colour(index)) for index, name in enumerate(census.classes)],
+        "scale_bar": maps.scale_bar,
+        "dot_map": maps.dots(),
+        "cell_map": maps.cells(grades),
+        "grades": grades,
+        "areas": _area_by_grade(result.cells, grades),
+        "plots": plots,
+        "coverage_map": maps.coverage(),
+        "angles": list(zip(angles, ramp(angles / STEEP_DEGREES), strict=True)),
+        "quality": result.cells[["resolution_mm", "view_angle", "sharpness"]].median().dropna().to_dict(),
+        "unseen": UNSEEN_COLOUR,
+    }
 
 
 def _area_by_grade(cells: pd.DataFrame, grades: Grades) -> list[float]:

@@ -46,6 +46,11 @@ class Ground:
         """The centres (n, 2) of the wanted cells."""
         return np.column_stack([axis[self.wanted] for axis in cell_centres(self.to_world, self.wanted.shape)])
 
+    def widened(self, metres: float) -> "Ground":
+        cells = int(np.ceil(metres / self.step))
+        wanted = ndimage.maximum_filter(np.pad(self.wanted, cells), 2 * cells + 1)
+        return Ground(self.to_world @ Affine.translation(-cells, -cells), wanted) if cells else self
+
     def raster(self, values: np.ndarray, elsewhere: int | bool) -> np.ndarray:
         """A value for each of `points`, laid out on the grid."""
         raster = np.full(self.wanted.shape, elsewhere, values.dtype)

@@ -18,6 +18,10 @@ class Looks:
     def __len__(self) -> int:
         return len(self.frames)
 
+    @property
+    def by_frame(self) -> dict[int, np.ndarray]:
+        return dict(zip(self.frames.tolist(), self.windows, strict=True))
+
     def containing(self, points: np.ndarray, slack: float = 0.0) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Every pair of a point (n, 3) and a look that shows it, and how many pixels inside the window it lies."""
         found = [(np.empty(0, int), np.empty(0, int), np.empty(0))]

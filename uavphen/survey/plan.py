@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 from uavphen.survey.ground import Ground, outline
 from uavphen.survey.looks import Looks
 from uavphen.survey.site import Site
+from uavphen.survey.windows import windows_around
 
 # Lengths are shares of the altitude, so that they hold for any flight.
 _STRIP = 0.009  # a window reaches this far into its neighbour's ground
@@ -60,7 +61,7 @@ def plan_looks(site: Site, ground: Ground, views: int, earlier: Looks | None = N
         frames[:, 0] = _without_scraps(site, points, frames[:, 0], margin)
     short = frames[:, -1] < 0
     frames[short] = _nearest_seeing(site, usable, points[short], points[short], views, 0.0)
-    return _windows(site, points, frames, margin)
+    return windows_around(site, points, frames, margin)
 
 
 def _regular(site: Site) -> np.ndarray:
@@ -127,33 +128,3 @@ def _nearest_seeing(
             best[pending[row[taken]], place[row, column][taken] - 1] = frame[taken]
             pending = pending[(place[:, -1] < count) & (near[:, -1] < len(frames))]
     return best
-
-
-def _windows(site: Site, points: np.ndarray, frames: np.ndarray, margin: float) -> Looks:
-    point, column = np.nonzero(frames >= 0)
-    order = np.argsort(frames[point, column], kind="stable")
-    used, starts = np.unique(frames[point, column][order], return_index=True)
-    windows, reach = np.empty((len(used), 4), int), np.empty((len(used), 4))
-    for look, (frame, own) in enumerate(zip(used, np.split(point[order], starts[1:]), strict=False)):
-        pixels = site.cameras.world_to_pixel(frame, points[own])
-        rim = margin * np.clip(
-            site.resolution / site.resolutions[frame], 1, 4
-        )  # where the ground rises, it looks larger
-        low = np.maximum(np.floor(pixels.min(axis=0) - rim), 0)
-        windows[look] = *low, *np.minimum(np.ceil(pixels.max(axis=0) + rim), site.cameras.sizes[frame])
-        reach[look] = _reach(site, frame, windows[look], points[own, 2])
-    return Looks(site.cameras, used, windows, reach)
-
-
-def _reach(site: Site, frame: int, window: np.ndarray, heights: np.ndarray) -> np.ndarray:
-    """The box around the window's corners, on ground well above and below that which was planned for."""
-    origins, directions = site.cameras.pixel_to_ray(frame, window[[[0, 1], [2, 1], [0, 3], [2, 3]]].astype(float))
-    levels = np.array([heights.min() - 0.1 * site.altitude, heights.max() + 0.1 * site.altitude])
-    distances = (origins[:, 2] - levels[:, None]) / np.maximum(-directions[:, 2], 0.2)
-    corners = (origins + directions * distances[..., None])[..., :2].reshape(-1, 2)
-    corners = np.where(
-        np.isfinite(corners),
-        corners,
-        site.cameras.centres[frame, :2] + np.tile([[-1], [1]], (4, 1)) * 3 * site.altitude,
-    )
-    return np.concatenate([corners.min(axis=0) - 0.04 * site.altitude, corners.max(axis=0) + 0.04 * site.altitude])
