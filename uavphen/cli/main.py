@@ -29,6 +29,7 @@ def cli() -> None:
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin on the cores that detect
     gc.set_threshold(200_000)  # importing the GIS libraries otherwise spends a third of its time collecting
+    sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]  # slow to import, and never used
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up, as after Ctrl+C
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a console that lacks a letter must not fail a finished count

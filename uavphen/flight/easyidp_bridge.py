@@ -4,12 +4,13 @@ import logging
 import os
 from functools import cache
 from typing import Any
-from unittest import mock
 
 
 @cache
 def import_easyidp() -> Any:
     """Import it quietly. Left alone, it prints a banner, starts a log file, calls Google and may run pip."""
+    from unittest import mock
+
     level = logging.root.manager.disable
     logging.disable(logging.INFO)
     try:
