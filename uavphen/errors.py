@@ -1,6 +1,6 @@
 """The errors that users see. Each message names the file, the cause and the remedy."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 
 class UavphenError(Exception):
@@ -17,6 +17,13 @@ class DamagedImageError(InputError):
 
 class OutputError(UavphenError):
     """A result cannot be written."""
+
+
+def refuse_unknown(options: Iterable[str], command: str, source: str = "") -> None:
+    """`source` is the kind of input, for a command whose options depend on it."""
+    if names := sorted(options):
+        whose = f" for {source}" * bool(source)
+        raise InputError(f"There is no option {names[0]}{whose}. See `uavphen {command} --help`.")
 
 
 def some_of(names: Sequence[object], most: int = 5) -> str:

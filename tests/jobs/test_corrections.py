@@ -76,6 +76,17 @@ def test_another_flight_cannot_overwrite_corrections(made_up, tmp_path):
         uavphen.count(other.project, path, detections=other.boxes, overwrite=True)
 
 
+def test_corrections_follow_a_moved_flight_but_not_its_namesake(tmp_path):
+    july, august, path = MadeUp(tmp_path / "july"), MadeUp(tmp_path / "august", seed=1), tmp_path / "a.gpkg"
+    whole = uavphen.count(july.project, path, detections=july.boxes).count
+    uavphen.edit(path, delete=[1])
+    archive = (tmp_path / "july").rename(tmp_path / "archive")
+    with pytest.raises(OutputError, match="1 corrections of another flight"):
+        uavphen.count(august.project, path, detections=august.boxes, overwrite=True)
+    moved = uavphen.count(archive / july.project.name, path, detections=archive / july.boxes.name, overwrite=True)
+    assert moved.count == whole - 1
+
+
 def test_a_failed_edit_changes_nothing(made_up):
     result = made_up.count()
     with closing(sqlite3.connect(result.path)) as database, database:
@@ -108,7 +119,7 @@ def test_an_organ_is_boxed_in_each_frame_and_corrections_become_labels(counted, 
 
 
 def test_the_guided_check_finds_a_known_bias(counted, sample, tmp_path):
-    truth = uavphen.to_frames(sample, sample / "truth.csv", crs=32614)
+    truth, bolls = uavphen.to_frames(sample, sample / "truth.csv", crs=32614), pd.read_csv(sample / "truth.csv")
     halved = uavphen.count(
         sample, tmp_path / "b.gpkg", model="cotton-bolls", boundary=sample / "field.geojson", confidence=0.82
     )
@@ -118,8 +129,10 @@ def test_the_guided_check_finds_a_known_bias(counted, sample, tmp_path):
             (low, high), uv = np.add(patch["square"], patch["origin"]), truth[truth.frame == patch["frame"]][["u", "v"]]
             counts.append(int(((uv > low) & (uv < high)).all(axis=1).sum()))
         figures = uavphen.check(result.path, counts)
-        # Patches keep off the edge, which is much of so small a field.
-        assert figures["low"] - 0.04 < result.count / 461 - 1 < figures["high"] + 0.04 < figures["low"] + 0.3
+        side_m = (high - low)[0] * result.census.frames["resolution_mm"].median() / 1000
+        inner = result.census.covered.buffer(-0.75 * side_m)  # patches keep off the edge: half of so small a field
+        bias = result.organs.within(inner).sum() / shapely.contains_xy(inner, bolls["x"], bolls["y"]).sum() - 1
+        assert figures["low"] < bias < figures["high"] < figures["low"] + 0.25
     assert figures["high"] < -0.1
     assert "the detector&#39;s bias is -" in halved.path.with_suffix(".html").read_text(encoding="utf-8")
 

@@ -44,13 +44,25 @@ def test_boxes_follow_their_organs_through_any_change_of_geometry(discs, names, 
         assert boxes.sizes[own] == pytest.approx(shape[2:4], abs=2 + 0.12 * shape[2])
 
 
-@pytest.mark.parametrize("name", APPEARANCE)
+@pytest.mark.parametrize("name", sorted(set(APPEARANCE) - {"occlusion"}))
 def test_a_change_of_appearance_changes_pixels_and_no_box(flowers, name):
     data = uavphen.dataset(flowers)
     plain, changed = (Sampler([data], Recipe(augmentations=names, crop=160)) for names in ((), (name,)))
     pairs = [(plain[number], changed[number]) for number in range(40)]
     assert any((before[0] != after[0]).any() for before, after in pairs)
     assert all((before[1].corners == after[1].corners).all() for before, after in pairs)
+
+
+def test_occlusion_keeps_whole_boxes_for_organs_that_still_show(discs):
+    plain, changed = (Sampler([discs], Recipe(augmentations=names, crop=256)) for names in ((), ("occlusion",)))
+    partly_hidden = 0
+    for number in range(40):
+        (before, all_boxes), (after, boxes) = plain[number], changed[number]
+        assert set(map(tuple, boxes.corners)) <= set(map(tuple, all_boxes.corners))
+        for left, top, right, bottom in boxes.corners.astype(int):
+            is_same = (before == after).all(axis=2)[top:bottom, left:right]
+            partly_hidden += 0 < is_same.mean() < 0.8
+    assert partly_hidden > 10
 
 
 @pytest.fixture(scope="module")

@@ -9,6 +9,7 @@ from torch import nn
 from torchvision.models.detection import FasterRCNN, RetinaNet
 from torchvision.models.detection.anchor_utils import AnchorGenerator
 from torchvision.models.detection.backbone_utils import resnet_fpn_backbone
+from torchvision.models.resnet import Bottleneck
 from torchvision.ops.feature_pyramid_network import LastLevelP6P7
 
 from uavphen.detect.architectures import TORCHVISION
@@ -26,6 +27,9 @@ def build(architecture: str, classes: list[str]) -> Any:
     backbone = resnet_fpn_backbone(
         backbone_name=TORCHVISION[architecture], weights=None, norm_layer=nn.BatchNorm2d, trainable_layers=5, **levels
     )
+    for block in backbone.modules():
+        if isinstance(block, Bottleneck):  # each starts as an identity, or deep backbones hardly begin to learn
+            nn.init.zeros_(block.bn3.weight)
     sizes = [(side, round(1.26 * side), round(1.59 * side)) if is_retinanet else (side,) for side in _ANCHOR_PX]
     anchors = AnchorGenerator(tuple(sizes), ((0.5, 1.0, 2.0),) * len(sizes))
     if is_retinanet:

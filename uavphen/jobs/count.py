@@ -54,9 +54,7 @@ def count(source: Any, output: PathLike, *, progress: Progress = silent, **optio
         else:
             census, field = count_flight(flight, path, asked, detector, progress)
     # The edits are read again, since someone may have made more during the count.
-    census = carried_over(
-        replace(census, provenance=_provenance(census, asked)), earlier_edits(path, origin, asked.shift)
-    )
+    census = carried_over(replace(census, provenance=_provenance(census, asked)), path, origin, asked.shift)
     result = Result.of(path, census, asked.cell, field.plots)
     write_result(result, asked.overwrite, progress)
     return result

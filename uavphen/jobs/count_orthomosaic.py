@@ -93,6 +93,7 @@ def count_orthomosaic(
     provenance = {
         "inputs": {"orthomosaic": path.absolute()},
         "is_orthomosaic": True,
+        "mosaic_bytes": path.stat().st_size,
         "flight_date": None,
         "model": detector.provenance,
         "datum_changes": [*filter(None, [change]), *field.datum_changes],

@@ -10,7 +10,7 @@ from uavphen.detect.boxes import Boxes
 from uavphen.detect.guessing import samples_of, suit_by_organs
 from uavphen.detect.images import image_size
 from uavphen.detect.slicing import SlicedDetector
-from uavphen.errors import InputError
+from uavphen.errors import InputError, refuse_unknown
 from uavphen.jobs.options import detection_settings
 from uavphen.outputs import check_targets, staged
 from uavphen.paths import IMAGE_SUFFIXES, PathLike, files_under
@@ -38,8 +38,7 @@ def detect_images(
     `output` is a folder for YOLO files, or a .json file for COCO. The settings are those of `uavphen detect`.
     """
     model_settings, slicing = detection_settings(settings)
-    if settings:
-        raise InputError(f"There is no option {next(iter(settings))}. See `uavphen detect --help`.")
+    refuse_unknown(settings, "detect")
     source = Path(images)
     files = files_under(source, IMAGE_SUFFIXES) if source.is_dir() else [source]
     if not files or not source.exists():

@@ -62,11 +62,28 @@ def earlier_edits(output: Path, source: Any, shift: tuple[float, float]) -> gpd.
     return edits.set_geometry(edits.translate(*np.subtract(shift, facts["settings"]["shift"])))
 
 
-def carried_over(census: Census, edits: gpd.GeoDataFrame | None) -> Census:
-    if edits is None:
+def carried_over(census: Census, output: Path, source: Any, shift: tuple[float, float]) -> Census:
+    """With the edits of the result that it replaces."""
+    if (edits := earlier_edits(output, source, shift)) is None:
         return census
+    if not _is_same_flight(read_geopackage(output).census, census):
+        raise OutputError(
+            f"{output} holds {len(edits)} corrections of another flight, which was named {Path(source).name} too. "
+            "Choose another name."
+        )
     everywhere = census.field.envelope.buffer(1e6)
     return with_edits(census, place(edits, "The earlier edits", census.crs, everywhere, []).features)
+
+
+def _is_same_flight(old: Census, new: Census) -> bool:
+    """A project that stayed where it was may have been aligned again. One that moved must be just as it was."""
+    kind = "orthomosaic" if new.provenance.get("is_orthomosaic") else "project"
+    if Path(old.provenance["inputs"].get(kind, "")).resolve() == Path(new.provenance["inputs"][kind]).resolve():
+        return True
+    if kind == "orthomosaic":
+        return bool(old.provenance.get("mosaic_bytes") in (None, new.provenance["mosaic_bytes"]))
+    both = old.frames.merge(new.frames[["frame", "camera_z"]], on="frame")
+    return len(both) > 0 and np.allclose(both["camera_z_x"], both["camera_z_y"], rtol=0, atol=0.002)
 
 
 def _deleting(census: Census, organ: int, result: PathLike) -> gpd.GeoDataFrame:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from uavphen.errors import InputError
+from uavphen.errors import InputError, refuse_unknown
 from uavphen.jobs.options import detection_settings
 from uavphen.outputs import check_targets
 from uavphen.paths import PathLike
@@ -31,8 +31,7 @@ def evaluate(
     if (model is None) == (field is None):
         raise InputError("Give either --model, with a data set, or --field, with a result.")
     detection = detection_settings(settings)
-    if settings:
-        raise InputError(f"There is no option {next(iter(settings))}. See `uavphen evaluate --help`.")
+    refuse_unknown(settings, "evaluate")
     # Imported only as needed, so that a model can be judged on a machine without GIS libraries.
     if field is None:
         from uavphen.learn.evaluation import FILES, evaluate_model

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from uavphen.detect.settings import ModelSettings, Slicing, require_between
-from uavphen.errors import InputError
+from uavphen.errors import InputError, refuse_unknown
 from uavphen.paths import split_layer
 
 MAX_VIEWS = 12
@@ -53,8 +53,7 @@ class CountOptions:
     def of(cls, **flat: Any) -> "CountOptions":
         """From keywords named as the command's options are."""
         model_settings, slicing = detection_settings(flat)
-        if unknown := sorted(flat.keys() - {one.name for one in fields(cls)}):
-            raise InputError(f"There is no option {unknown[0]}. See `uavphen count --help`.")
+        refuse_unknown(flat.keys() - {one.name for one in fields(cls)}, "count")
         paths: dict[str, Any] = {
             name: Path(flat[name]) for name in ("detections", "dsm", "dtm", "images") if flat.get(name) is not None
         }

@@ -4,7 +4,7 @@ import inspect
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from uavphen.errors import InputError
+from uavphen.errors import refuse_unknown
 from uavphen.paths import IMAGE_SUFFIXES, VIDEO_SUFFIXES, PathLike, files_under, split_layer
 from uavphen.progress import Progress, silent
 
@@ -29,8 +29,5 @@ def rows(
         return rows_in_images(path, output, overwrite, progress, **options)
     from uavphen.jobs.rows_on_map import rows_on_map
 
-    if strays := sorted(options.keys() - inspect.signature(rows_on_map).parameters.keys()):
-        raise InputError(
-            f"--{strays[0].replace('_', '-')} is no option for a map of plants. See `uavphen rows --help`."
-        )
+    refuse_unknown(options.keys() - inspect.signature(rows_on_map).parameters.keys(), "rows", "a map of plants")
     return rows_on_map(source, output, overwrite, progress, **options)

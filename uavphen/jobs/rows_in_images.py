@@ -17,7 +17,7 @@ from uavphen.detect.guessing import SAMPLES, samples_of, suit_by_organs
 from uavphen.detect.settings import as_choice, require_between
 from uavphen.detect.slicing import SlicedDetector
 from uavphen.detect.videos import Video, VideoWriter
-from uavphen.errors import DamagedImageError, InputError
+from uavphen.errors import DamagedImageError, refuse_unknown
 from uavphen.jobs.options import detection_settings
 from uavphen.outputs import check_targets, staged
 from uavphen.paths import IMAGE_SUFFIXES, VIDEO_SUFFIXES, PathLike, files_under
@@ -59,10 +59,7 @@ def rows_in_images(
     **settings: Any,
 ) -> Guidance:
     detection, kind = detection_settings(settings), as_choice("--clusterer", clusterer, Clusterer)
-    if settings:
-        raise InputError(
-            f"--{next(iter(settings)).replace('_', '-')} is no option for images. See `uavphen rows --help`."
-        )
+    refuse_unknown(settings, "rows", "images")
     if row_spacing is not None:
         require_between("--row-spacing (in metres)", row_spacing, 0.05, 10)
     folder, overlay = None if output is None else Path(output).resolve(), overlay and output is not None

@@ -5,7 +5,7 @@ from typing import Any
 
 from uavphen.detect.architectures import ARCHITECTURES, DEFAULT, GHOST, RT_DETR, TORCHVISION
 from uavphen.detect.settings import require_between
-from uavphen.errors import InputError
+from uavphen.errors import InputError, refuse_unknown
 
 GEOMETRY = ("hflip", "vflip", "rotation", "quarter-turns", "shear", "translation", "scale", "coarse", "mosaic")
 APPEARANCE = ("brightness", "hsv", "blur", "noise", "rain", "fog", "sun-flare", "occlusion")
@@ -60,6 +60,5 @@ class Recipe:
 
     @classmethod
     def of(cls, **options: Any) -> "Recipe":
-        if unknown := sorted(options.keys() - {one.name for one in fields(cls)}):
-            raise InputError(f"There is no option {unknown[0]}. See `uavphen train --help`.")
+        refuse_unknown(options.keys() - {one.name for one in fields(cls)}, "train")
         return cls(**options)
