@@ -1,94 +1,101 @@
-"""Each command on a small and a large input, through the command line, Python and QGIS."""
+"""Each command on a small and a large input."""
 
-import os
 import shutil
-import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import geopandas as gpd
+import numpy as np
 import pandas as pd
-from harness import flight, python
+import shapely
+from harness import LABELS, flight, python
+from interfaces import ROOT, Job, seconds_of, timed
+from PIL import Image
+from sown import sow
 
 import uavphen
+from uavphen.sample.pictures import draw_quadrat
 
-ROOT = Path(__file__).resolve().parents[1]
-Job = tuple[str, dict[str, Any], dict[str, Any]]  # the command, its arguments by their QGIS names, and its options
-_ALGORITHMS = ("count", "density", "compare", "report", "plots")
+_PHONE_PX = (4000, 3000)
 
 
-def commands() -> None:
+def on_flights() -> Iterator[dict[str, str]]:
     small, large = ROOT / "sample_projects" / "simulated-cotton", flight("--size 103 --dsm-low 0.15 --seed 3")
-    columns = [_times(small, {"model": "cotton-bolls"}), _times(large, {"detections": large / "detections"})]
-    print("| Command | Sample: command line, Python, QGIS | 1 ha, boxes given: the same |\n|---|---|---|")
-    for name in columns[0]:
-        print(f"| `{name}` | {columns[0][name]} | {columns[1][name]} |")
+    columns = {
+        "Sample": partial(_flight_times, small, {"model": "cotton-bolls"}),
+        "1 ha, boxes given": partial(_flight_times, large, {"detections": large / "detections"}),
+    }
+    return _side_by_side(columns)
 
 
-def _times(folder: Path, boxes: dict[str, Any]) -> dict[str, str]:
-    with tempfile.TemporaryDirectory() as temporary:
-        scratch, project, field = Path(temporary), folder / "flight.psx", folder / "field.geojson"
-        result = uavphen.count(project, scratch / "result.gpkg", boundary=field, **boxes)
-        pd.DataFrame(result.organs[["id", "frame", "u", "v"]]).to_csv(scratch / "pixels.csv", index=False)
-        jobs: list[Job] = [
-            ("inspect", {"SOURCE": project}, {}),
-            ("count", {"SOURCE": project}, {"boundary": field, **boxes, "output": ".gpkg"}),
-            ("density", {"RESULT": result.path}, {"cell": 0.5, "output": ".gpkg"}),
-            ("compare", {"A": result.path, "B": result.path}, {"output": ".gpkg"}),
-            ("report", {"RESULT": result.path}, {"output": ".html"}),
-            ("plots", {"CORNERS": field}, {"ranges": 20, "rows": 50, "output": ".gpkg"}),
-            (
-                "to-frames",
-                {"SOURCE": project, "PLACES": folder / "truth.csv"},
-                {"crs": result.census.crs.to_string(), "output": ".csv"},
-            ),
-            ("to-map", {"SOURCE": project, "PIXELS": scratch / "pixels.csv"}, {"output": ".csv"}),
-        ]
-        times = {}
-        for name, arguments, options in jobs:
-            ways = [_command_line, _python, *[_qgis] * (name in _ALGORITHMS and bool(shutil.which("qgis_process")))]
-            outputs = [
-                {"output": scratch / f"{name}{n}{options['output']}"} if "output" in options else {} for n in range(3)
-            ]
-            times[name] = ", ".join(
-                f"{way((name, arguments, options | out)):.1f}" for way, out in zip(ways, outputs, strict=False)
-            )
-        edit = python("-m", "uavphen", "edit", result.path, "--delete", 1)[0]
-        return times | {"edit": f"{edit:.1f}, {_seconds(partial(uavphen.edit, result.path, delete=[2])):.1f}"}
+def on_images() -> Iterator[dict[str, str]]:
+    return _side_by_side({"Small": partial(_image_times, 1), "Ten times that": partial(_image_times, 10)})
 
 
-def _command_line(job: Job) -> float:
-    name, arguments, options = job
-    return python("-m", "uavphen", name, *arguments.values(), *(f"--{key}={value}" for key, value in options.items()))[
-        0
+def _side_by_side(columns: dict[str, Callable[[Path], dict[str, str]]]) -> Iterator[dict[str, str]]:
+    times = {}
+    for title, measure in columns.items():
+        with tempfile.TemporaryDirectory() as scratch:
+            times[title] = measure(Path(scratch))
+    for name in next(iter(times.values())):
+        yield {"Command": name} | {title: own[name] for title, own in times.items()}
+
+
+def _flight_times(folder: Path, boxes: dict[str, Any], scratch: Path) -> dict[str, str]:
+    project, field = folder / "flight.psx", folder / "field.geojson"
+    result = uavphen.count(project, scratch / "result.gpkg", boundary=field, **boxes)
+    pd.DataFrame(result.organs[["id", "frame", "u", "v"]]).to_csv(scratch / "pixels.csv", index=False)
+    plots = scratch / "plots.gpkg"
+    uavphen.plots(field, plots, ranges=20, rows=50)
+    jobs = [
+        Job("inspect", {"SOURCE": project}),
+        Job("count", {"SOURCE": project}, {"boundary": field, **boxes}, ".gpkg", "count"),
+        Job("batch", {"LIST": project}, {"boundary": field, **boxes}, ""),
+        Job("density", {"RESULT": result.path}, {"cell": 0.5}, ".gpkg", "density"),
+        Job("compare", {"A": result.path, "B": result.path}, {}, ".gpkg", "compare"),
+        Job("report", {"RESULT": result.path}, {}, ".html", "report"),
+        Job("plots", {"CORNERS": field}, {"ranges": 20, "rows": 50}, ".gpkg", "plots"),
+        Job("to-frames", {"SOURCE": project, "PLACES": plots}, {}, ".csv", "toframes"),
+        Job("to-map", {"SOURCE": project, "PIXELS": scratch / "pixels.csv"}, {}, ".csv"),
+        Job("yield", {"RESULT": result.path}, {"grains_per_ear": 38, "thousand_grain_weight": 42}, ".gpkg", "yield"),
     ]
+    times = {f"`{job.command}`": timed(job) for job in jobs}
+    edit = python("-m", "uavphen", "edit", result.path, "--delete", 1)[0]
+    return times | {"`edit`": f"{edit:.1f}, {seconds_of(partial(uavphen.edit, result.path, delete=[2])):.1f}"}
 
 
-def _python(job: Job) -> float:
-    name, arguments, options = job
-    return _seconds(partial(getattr(uavphen, name.replace("-", "_")), *arguments.values(), **options))
+def _image_times(times: int, scratch: Path) -> dict[str, str]:
+    wheat, maize = (
+        _some(LABELS / "wheat-ears", 20 * times, scratch),
+        _some(LABELS / "maize-residue", 5 * times, scratch),
+    )
+    (photos := scratch / "photos").mkdir()
+    for seed in range(2 * times):
+        draw_quadrat(path := photos / f"{seed}.jpg", seed=seed)
+        photo = Image.new("RGB", _PHONE_PX, (90, 100, 60))
+        photo.paste(Image.open(path).resize((_PHONE_PX[1],) * 2))
+        photo.save(path, quality=92)
+    plants = sow(np.random.default_rng(7), 40 * times, bend=3).xy + np.array([5e5, 46e5])
+    gpd.GeoDataFrame(geometry=shapely.points(plants), crs=32615).to_file(scratch / "plants.gpkg")
+    jobs = {
+        "`detect`, 20 images of 640 px": Job("detect", {"IMAGES": wheat / "images"}, {"model": "wheat-ears"}, ""),
+        "`dataset`, the same": Job("dataset", {"SOURCE": wheat}, {}, ""),
+        "`evaluate`, the same": Job("evaluate", {"SOURCE": wheat}, {"model": "wheat-ears"}, ""),
+        "`train`, the same for 6 s": Job("train", {"DATA": wheat}, {"minutes": 0.1}, ".onnx", "train"),
+        "`annotate`, its first round on the same": Job("annotate", {"FOLDER": None}, {"images": wheat / "images"}),
+        "`quadrat`, 2 photos of 12 MP": Job("quadrat", {"PHOTOS": photos}, {}, ".csv", "quadrat"),
+        "`rows`, 5 images of 640 px": Job("rows", {"SOURCE": maize / "images"}, {}, "", "rowsinimages"),
+        "`rows`, 13,000 plants": Job("rows", {"SOURCE": scratch / "plants.gpkg"}, {}, ".gpkg", "rows"),
+    }
+    return {name: timed(job) for name, job in jobs.items()}
 
 
-def _qgis(job: Job) -> float:
-    name, arguments, options = job
-    with tempfile.TemporaryDirectory() as profile:
-        places = {
-            "QGIS_CUSTOM_CONFIG_PATH": profile,
-            "QGIS_PLUGINPATH": str(ROOT / "qgis_plugin"),
-            "QT_QPA_PLATFORM": "offscreen",
-        }
-        environment = os.environ | places | {"UAVPHEN_PROGRAM": str(Path(sys.executable).with_name("uavphen"))}
-        run = partial(subprocess.run, env=environment, capture_output=True, check=True)
-        run(["qgis_process", "plugins", "enable", "uavphen_qgis"])
-        words = [f"{key.upper()}={value}" for key, value in (arguments | options).items()]
-        return _seconds(partial(run, ["qgis_process", "run", f"uavphen:{name}", "--", *words]))
-
-
-def _seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+def _some(labelled: Path, count: int, scratch: Path) -> Path:
+    for kind in ("images", "labels"):
+        (folder := scratch / labelled.name / kind).mkdir(parents=True)
+        for path in sorted((labelled / "train" / kind).iterdir())[:count]:
+            shutil.copy(path, folder)
+    return scratch / labelled.name

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import cv2
-from harness import SHARED
+from harness import LABELS, SHARED
 from PIL import Image
 
 import uavphen
@@ -23,9 +23,9 @@ _SETS = {"wheat-ears": "wheat-ears", "cotton-bolls": "cotton-bolls"} | dict.from
 
 def scores() -> Iterator[dict[str, Any]]:
     for name, model in _SETS.items():
-        val = SHARED / "data" / "labels" / name / "val"
+        val = LABELS / name / "val"
         yield {"Images": name} | _scored(val, val / "images", model)
-    val = SHARED / "data" / "labels" / "wheat-ears" / "val"
+    val = LABELS / "wheat-ears" / "val"
     own_mm = uavphen.models("wheat-ears")[0]["resolutions"][0]["resolution_mm"]
     for factor in (3, 5):
         with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as restored:

@@ -12,6 +12,7 @@ from typing import Any
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 FLIGHTS = Path(os.environ.get("UAVPHEN_FLIGHTS", Path(tempfile.gettempdir(), "uavphen-flights")))
+LABELS = SHARED / "data" / "labels"
 CHECKPOINT = SHARED / "data" / "models" / "cotton-bolls.pt"
 
 

@@ -12,12 +12,11 @@ import detectors
 import gpu
 import quadrats
 import rows
-from commands import commands
-from harness import CHECKPOINT, SHARED, Run, flight, ours, published, python
+from commands import on_flights, on_images
+from harness import CHECKPOINT, LABELS, Run, flight, ours, published, python
 
 import uavphen
 
-LABELS = SHARED / "data" / "labels"
 RENDERED = "--texture data/labels/cotton-bolls/val --dsm-low 0.15"
 LOW = "--density 10 --dsm-low 0.3"
 ACCURACY = [
@@ -79,6 +78,12 @@ def pixels() -> None:
     _row("No DSM, `--altitude 12.5`", ours(rendered, "--altitude", 12.5, radius=0.05))
     _row("`--views 4`", ours(rendered, "--views", 4, radius=0.05))
     _row("The orthomosaic", ours(rendered, radius=0.05, source="ortho.tif"))
+
+
+def commands() -> None:
+    _table(on_flights())
+    print()
+    _table(on_images())
 
 
 def models() -> None:
