@@ -1,12 +1,15 @@
 """`python benchmarks/run.py [accuracy scale pixels commands models wheat maize cuda]` prints the docs' tables."""
 
 import compileall
+import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import detectors
 import gpu
@@ -71,8 +74,12 @@ def pixels() -> None:
         copy = shutil.copy(CHECKPOINT, folder)
         python("-c", f"from ultralytics import YOLO; YOLO({copy!r}).export(format='openvino')")
         exported = Path(folder, "cotton-bolls_openvino_model")
-        _row("Its best tuning: `--crop` on OpenVINO", published(rendered, "--model", exported, "--crop", radius=0.05))
-    _row("uavphen", ours(rendered, radius=0.05))
+        tuned = partial(published, rendered, "--model", exported, "--crop", radius=0.05)
+        _row("Its best tuning: `--crop` on OpenVINO", _median(tuned))
+        _row("uavphen", _median(partial(ours, rendered, radius=0.05)))
+        with mock.patch.dict(os.environ, ONEDNN_MAX_CPU_ISA="AVX2", OV_CPU_MAX_ISA="AVX2"):
+            _row("The best tuning, held to AVX2", tuned())
+            _row("uavphen, held to AVX2", ours(rendered, radius=0.05))
     _row("`--precision f32`", ours(rendered, "--precision", "f32", radius=0.05))
     _row("DSM 0.3 m lower", ours(rendered, "--dsm", lower_dsm, radius=0.05))
     _row("No DSM, `--altitude 12.5`", ours(rendered, "--altitude", 12.5, radius=0.05))
@@ -114,6 +121,10 @@ def _table(lines: Iterable[dict[str, Any]]) -> None:
         if number == 0:
             print("| " + " | ".join(line) + " |\n" + "|---" * len(line) + "|")
         print("| " + " | ".join(map(str, line.values())) + " |", flush=True)
+
+
+def _median(run: Callable[[], Run]) -> Run:
+    return sorted((run() for _ in range(3)), key=lambda one: one.seconds)[1]
 
 
 def _heading() -> None:

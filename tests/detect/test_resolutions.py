@@ -86,3 +86,9 @@ def test_coarse_wheat_is_counted_without_bias(shared, factor, within):
     detector = SlicedDetector("wheat-ears", ModelSettings(resolution=factor * own_mm), Slicing())
     counted = sum(len(one.found) for one in run_trials(detector, val, reducing(factor)))
     assert counted == pytest.approx(len(val.boxes), rel=within)
+
+
+@pytest.mark.parametrize(("resolution", "overlap", "pixels"), [(3.12, None, 27), (None, None, 64), (3.12, 0.2, 128)])
+def test_slices_overlap_by_an_organ_and_a_half_where_its_size_is_known(resolution, overlap, pixels):
+    detector = SlicedDetector("cotton-bolls", ModelSettings(resolution=resolution), Slicing(overlap=overlap))
+    assert detector.overlap_px == pixels

@@ -10,6 +10,7 @@ from PIL import ExifTags, Image
 
 import uavphen
 from uavphen import InputError
+from uavphen.jobs.flight_list import read_flight_list
 
 PLOTS = [square(0.85, east, north) for east in (-3, -1, 1, 3) for north in (-3, -1, 1, 3)]
 
@@ -134,3 +135,16 @@ def test_a_list_may_have_remarks_but_no_misspelt_option(made_up, tmp_path):
     (tmp_path / "list.csv").write_text("".join(lines).replace("Remarks", "confidense"), encoding="utf-8")
     with pytest.raises(InputError, match="Name it confidence"):
         uavphen.batch([tmp_path / "list.csv"], tmp_path / "out")
+
+
+def test_a_tables_flags_and_numbers_are_not_taken_as_text(tmp_path):
+    (listed := tmp_path / "list.csv").write_text(
+        "source;trust_surface;whole-frame;Slice size;overlap\na.psx;FALSE;yes;512;0,2\nb.psx;1;no;;\n"
+    )
+    assert [entry.options for entry in read_flight_list([listed], {})] == [
+        {"trust_surface": False, "whole_frame": True, "slice_size": 512, "overlap": 0.2},
+        {"trust_surface": True, "whole_frame": False},
+    ]
+    listed.write_text("source,trust_surface\na.psx,maybe\n")
+    with pytest.raises(uavphen.InputError, match="line 2: trust_surface is maybe"):
+        read_flight_list([listed], {})

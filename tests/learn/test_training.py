@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import cv2
@@ -18,7 +19,7 @@ from uavphen.learn.recipe import APPEARANCE, GEOMETRY, Recipe
 from uavphen.learn.sampling import Sampler
 from uavphen.sample.pictures import draw_flowers
 
-pytest.importorskip("torch")
+torch = pytest.importorskip("torch")
 QUICK = {"crop": 128, "batch": 4}
 
 
@@ -125,9 +126,13 @@ def test_each_family_trains_and_detects(tmp_path, architecture, suffix):
     found = uavphen.train(data, tmp_path / "model", architecture=architecture, epochs=3, crop=128, batch=2)
     assert found.path.name == f"model.{suffix}"
     assert any("random" in note for note in found.notes)
+    if suffix == "pth":  # after three steps, its scores may all lie under torchvision's own floor
+        saved = torch.load(found.path, weights_only=True)
+        (bias,) = (value for name, value in saved["weights"].items() if re.search(r"cls_(score|logits)\.bias", name))
+        bias[1::2] += 8
+        torch.save(saved, found.path)
     boxes = uavphen.detect_images(data, model=found.path, confidence=0)["images/flowers1.jpg"]
-    assert set(boxes.classes) <= {0}
-    assert len(boxes) or suffix == "pth"  # after three steps, torchvision's own floor on scores may leave none
+    assert set(boxes.classes) == {0}
     if architecture == "yolov8-g":
         assert (found.card["recipe"]["parameters"], found.card["recipe"]["gflops"]) == pytest.approx(
             (8.2e6, 9.8), rel=0.05

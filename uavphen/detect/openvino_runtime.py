@@ -1,6 +1,7 @@
 """Run an ONNX model with OpenVINO."""
 
 import ast
+import os
 import re
 import sys
 import threading
@@ -51,6 +52,7 @@ class OpenVinoDetector(Detector):
         self._iou, self.confidence = settings.iou, file.card.confidence
 
         has_bf16 = device == "CPU" and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        has_bf16 &= "ONEDNN_MAX_CPU_ISA" not in os.environ  # OpenVINO overlooks this limit, and then fails to compile
         is_checked = file.card.bf16_logit_shift is not None
         wants_bf16 = settings.precision is Precision.BF16 or (settings.precision is Precision.AUTO and is_checked)
         precision = "bf16" if has_bf16 and wants_bf16 else "f32"

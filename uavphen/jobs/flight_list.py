@@ -16,12 +16,13 @@ import pandas as pd
 
 from uavphen.detect.cards import MODEL_SUFFIXES
 from uavphen.errors import InputError
-from uavphen.jobs.options import OPTION_NAMES
+from uavphen.jobs.options import OPTION_TYPES
 from uavphen.paths import PathLike
 from uavphen.tables import TABLE_SUFFIXES, numbers, read_table
 
 _PATHS = ("source", "detections", "dsm", "dtm", "images", "boundary", "plots")
-_NUMBERS = ("altitude", "cell", "confidence", "views", "scale", "resolution", "shift_east", "shift_north")
+_TYPES = OPTION_TYPES | {"shift_east": float, "shift_north": float}
+_FLAGS = dict.fromkeys(("true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)
 _RESERVED = ("season", "flights", "rasters")
 
 
@@ -114,7 +115,7 @@ def _from_toml(path: Path) -> list[dict[str, Any]]:
 def _from_table(path: Path) -> list[dict[str, Any]]:
     table = read_table(path, ["source"])
     table.columns = pd.Index([name.casefold().replace("-", "_").replace(" ", "_") for name in table.columns])
-    known = {"name", "source", "date", "shift_east", "shift_north", *OPTION_NAMES}
+    known = {"name", "source", "date", *_TYPES}
     for column in table.columns.difference(list(known)):  # such as remarks, unless it is a slip of the pen
         if meant := difflib.get_close_matches(column, known, 1, 0.8):
             raise InputError(f"{path} has a column {column}. Name it {meant[0]}, or something unlike any option.")
@@ -123,8 +124,21 @@ def _from_table(path: Path) -> list[dict[str, Any]]:
         row = cells[cells != ""].to_dict()
         if "source" not in row:
             raise InputError(f"{path}, line {line}: source is empty. Name the flight's project.")
-        row |= {name: numbers(table.loc[[line]], [name], path).item() for name in _NUMBERS if name in row}
+        row = {name: _typed(table.loc[[line], [name]], path) for name in row}
         if row.keys() & {"shift_east", "shift_north"}:
             row["shift"] = row.pop("shift_east", 0.0), row.pop("shift_north", 0.0)
         rows.append(row)
     return rows
+
+
+def _typed(cell: pd.DataFrame, path: Path) -> Any:
+    """As the number or flag that its option takes: the text `no` would count as true."""
+    name, text = cell.columns[0], cell.iloc[0, 0]
+    kind = _TYPES.get(name)
+    if kind is bool:
+        if text.casefold() not in _FLAGS:
+            raise InputError(f"{path}, line {cell.index[0]}: {name} is {text}, but must be yes or no.")
+        return _FLAGS[text.casefold()]
+    if kind in (int, int | None):
+        return int(numbers(cell, [name], path).item())
+    return numbers(cell, [name], path).item() if kind in (float, float | None) else text

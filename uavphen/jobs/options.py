@@ -54,6 +54,9 @@ class CountOptions:
         """From keywords named as the command's options are."""
         model_settings, slicing = detection_settings(flat)
         refuse_unknown(flat.keys() - {one.name for one in fields(cls)}, "count")
+        for name in ("resized_frames", "trust_surface"):
+            if isinstance(flat.get(name), str):
+                raise InputError(f"{name} is the text {flat[name]}, but must be true or false, without quotes.")
         paths: dict[str, Any] = {
             name: Path(flat[name]) for name in ("detections", "dsm", "dtm", "images") if flat.get(name) is not None
         }
@@ -71,7 +74,7 @@ class CountOptions:
         }
 
 
-OPTION_NAMES = {one.name for kind in (CountOptions, ModelSettings, Slicing) for one in fields(kind)}
+OPTION_TYPES = {one.name: one.type for kind in (CountOptions, ModelSettings, Slicing) for one in fields(kind)}
 
 
 def detection_settings(flat: dict[str, Any]) -> tuple[ModelSettings, Slicing]:
