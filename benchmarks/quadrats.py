@@ -17,15 +17,16 @@ from uavphen.detect.images import read_image
 from uavphen.jobs.quadrat_photos import CORNERS
 from uavphen.traits.quadrats.frames import find_frame, side_px
 
+_SEEDS = (0, 101, 102)
 Labelled = tuple[np.ndarray, Boxes]
 
 
 def scores(labels: Path) -> Iterator[dict[str, Any]]:
     pictures = uavphen.dataset(labels / "wheat-ears" / "val").pictures
     singles = [(read_image(one.path), one.boxes) for one in pictures]
-    yield {"Each frame over": "one image"} | _scored(singles)
+    yield {"Each frame over": "one image"} | _scored(singles, _SEEDS)
     yield {"Each frame over": "four, two by two"} | _scored(
-        [_joined(singles[n : n + 4]) for n in range(0, len(singles) - 3, 4)]
+        [_joined(singles[n : n + 4]) for n in range(0, len(singles) - 3, 4)], _SEEDS[:1]
     )
 
 
@@ -35,10 +36,11 @@ def _joined(four: list[Labelled]) -> Labelled:
     return pixels, Boxes.merge(one[1].moved(np.array(divmod(n, 2)[::-1]) * len(one[0])) for n, one in enumerate(four))
 
 
-def _scored(scenes: list[Labelled]) -> dict[str, Any]:
-    random, truth, frames = np.random.default_rng(0), [], []
+def _scored(scenes: list[Labelled], seeds: tuple[int, ...]) -> dict[str, Any]:
+    truth, frames = [], []
+    drawings = [(random, scene) for random in map(np.random.default_rng, seeds) for scene in scenes]
     with tempfile.TemporaryDirectory() as folder:
-        for number, (pixels, ears) in enumerate(scenes):
+        for number, (random, (pixels, ears)) in enumerate(drawings):
             photo, corners = draw_frame(pixels, ears.corners, random, list(PAINTS)[number % len(PAINTS)])
             Image.fromarray(photo).save(Path(folder, f"{number:04d}.png"), compress_level=1)
             truth.append(shapely.contains_xy(shapely.Polygon(corners), *ears.centres.T).sum())

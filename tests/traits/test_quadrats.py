@@ -16,6 +16,7 @@ from uavphen import InputError
 from uavphen.detect.images import read_image
 from uavphen.jobs.quadrat_photos import CORNERS
 from uavphen.sample.pictures import draw_quadrat
+from uavphen.traits.quadrats.expected import likeliest
 from uavphen.traits.quadrats.frames import find_frame, side_px
 from uavphen.traits.quadrats.quality import has_quality_extra, quality_of
 
@@ -41,6 +42,14 @@ def test_blur_and_bad_exposure_are_flagged_and_score_worse(wheat):
     assert all(blurred[name] > 1.5 * sharp[name] for name in ("niqe", *["brisque", "piqe"] * has_quality_extra()))
     assert quality_of(photo // 6)["flags"] == "too dark"
     assert quality_of(cv2.multiply(photo, (5, 5, 5, 0)))["flags"] == "too bright"
+
+
+@pytest.mark.parametrize(
+    ("scores", "counted"),
+    [([], []), ([0.9, 0.05, 1.0], [1, 0, 1]), ([0.31, 0.33, 0.29, 0.32], [0, 1, 0, 1]), ([0.27, 0.28], [0, 1])],
+)
+def test_doubtful_boxes_count_by_their_chances(scores, counted):
+    assert likeliest(np.array(scores), 0.3).tolist() == counted
 
 
 AT_ONCE = """

@@ -1,5 +1,6 @@
 """Count the ears in one photo of a quadrat."""
 
+import copy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,9 @@ import shapely
 from uavphen.detect.boxes import Boxes
 from uavphen.detect.detector import STRIDE, resized
 from uavphen.detect.exif import gps_position, read_upright
-from uavphen.detect.mirroring import detect_mirrored
 from uavphen.detect.slicing import SlicedDetector
 from uavphen.errors import DamagedImageError
+from uavphen.traits.quadrats.expected import LEAST_SHARE, likeliest
 from uavphen.traits.quadrats.frames import find_frame, in_order, rectified, side_px
 from uavphen.traits.quadrats.quality import quality_of
 
@@ -50,17 +51,32 @@ def count_photo(path: Path, given: np.ndarray | None, side_m: float, detector: S
     crop = pixels[start[1] : stop[1], start[0] : stop[0]]
     seen = _scaled(crop, min(1.0, _FIRST_SIDE_PX / side))
     quality = quality_of(seen)
-    boxes, ear_px = detector.detect(seen), detector.card.typical_box_px
-    # Ears stand above the frame and differ between varieties, so their own size tells the best scale.
-    if ear_px and len(boxes) >= 5 and not 1 / _NEAR_ONE < (change := ear_px / boxes.typical_side) < _NEAR_ONE:
-        seen = _scaled(crop, np.clip(change, 0.3, 3) * seen.shape[1] / crop.shape[1])
-    boxes = detect_mirrored(detector, seen).moved(start, np.array(crop.shape[1::-1]) / seen.shape[1::-1])
-    is_inside = (np.abs(rectified(corners, boxes.centres) - 0.5) < 0.5).all(axis=1) if len(boxes) else np.empty(0, bool)
+    boxes, is_inside = _ears(detector, crop, seen, corners - start)
+    boxes = boxes.moved(start)
     figures |= {"count": int(is_inside.sum()), "density": round(is_inside.sum() / side_m**2, 2)}
     figures |= {"resolution_mm": round(1000 * side_m / side, 3)} | dict(
         zip(CORNERS, corners.ravel().round(1), strict=True)
     )
     return Counted(figures | quality, pixels, corners, boxes, is_inside)
+
+
+def _ears(
+    detector: SlicedDetector, crop: np.ndarray, seen: np.ndarray, corners: np.ndarray
+) -> tuple[Boxes, np.ndarray]:
+    """The ears in the crop's pixels, and which are inside the corners. `seen` is the crop at a first guess of scale."""
+    confidence, ear_px, lenient = detector.confidence, detector.card.typical_box_px, copy.copy(detector)
+    is_own_confidence = confidence == detector.model.confidence  # a user's is a sharp limit
+    lenient.confidence = LEAST_SHARE * confidence if is_own_confidence else confidence
+    boxes = lenient.detect(seen)
+    sure = boxes[boxes.scores >= confidence]
+    # Ears stand above the frame and differ between varieties, so their own size tells the best scale.
+    if ear_px and len(sure) >= 5 and not 1 / _NEAR_ONE < (change := ear_px / sure.typical_side) < _NEAR_ONE:
+        boxes = lenient.detect(seen := _scaled(crop, np.clip(change, 0.3, 3) * seen.shape[1] / crop.shape[1]))
+    boxes = boxes.moved(scale=np.array(crop.shape[1::-1]) / seen.shape[1::-1])
+    is_inside, is_ear = (np.abs(rectified(corners, boxes.centres) - 0.5) < 0.5).all(axis=1), boxes.scores >= confidence
+    if is_own_confidence:
+        is_ear[is_inside] = likeliest(boxes.scores[is_inside], confidence)
+    return boxes[is_ear], is_inside[is_ear]
 
 
 def _scaled(pixels: np.ndarray, scale: float) -> np.ndarray:
