@@ -17,7 +17,7 @@ from uavphen.detect.images import read_image
 from uavphen.jobs.quadrat_photos import CORNERS
 from uavphen.traits.quadrats.frames import find_frame, side_px
 
-_SEEDS = (0, 101, 102)
+_SEEDS = (201, 202, 203, 204)  # on which nothing was chosen
 Labelled = tuple[np.ndarray, Boxes]
 
 

@@ -14,6 +14,9 @@ from PIL import Image
 import uavphen
 from uavphen import InputError
 from uavphen.detect.images import read_image
+from uavphen.detect.settings import ModelSettings, Slicing
+from uavphen.detect.slicing import SlicedDetector
+from uavphen.detect.turning import detect_turned
 from uavphen.jobs.quadrat_photos import CORNERS
 from uavphen.sample.pictures import draw_quadrat
 from uavphen.traits.quadrats.expected import likeliest
@@ -49,7 +52,21 @@ def test_blur_and_bad_exposure_are_flagged_and_score_worse(wheat):
     [([], []), ([0.9, 0.05, 1.0], [1, 0, 1]), ([0.31, 0.33, 0.29, 0.32], [0, 1, 0, 1]), ([0.27, 0.28], [0, 1])],
 )
 def test_doubtful_boxes_count_by_their_chances(scores, counted):
-    assert likeliest(np.array(scores), 0.3).tolist() == counted
+    assert likeliest(np.array(scores), np.ones(len(scores)), 0.3).tolist() == counted
+
+
+def test_ears_on_the_edge_count_by_half():
+    depths = np.array([0.5, -0.5, 0.004, 0.003, 0.002, 0.001])
+    assert likeliest(np.full(6, 0.9), depths, 0.3).tolist() == [1, 0, 1, 1, 0, 0]
+
+
+def test_turned_views_agree_with_the_plain_one(photos):
+    detector = SlicedDetector("wheat-ears", ModelSettings(0.3), Slicing())
+    pixels = read_image(photos / "d.jpg")[:320, :384]
+    plain, turned = detector.detect(pixels), detect_turned(detector, pixels)
+    assert len(plain) > 3
+    assert np.median(np.abs(plain.corners[:, None] - turned.corners).max(axis=2).min(axis=1)) < 3
+    assert np.median(turned.scores) > 0.3  # as it would not be if the views' boxes lay apart
 
 
 AT_ONCE = """

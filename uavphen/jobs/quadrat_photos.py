@@ -12,6 +12,7 @@ from uavphen.detect.boxes import Boxes
 from uavphen.detect.detector import STRIDE, resized
 from uavphen.detect.exif import gps_position, read_upright
 from uavphen.detect.slicing import SlicedDetector
+from uavphen.detect.turning import detect_turned
 from uavphen.errors import DamagedImageError
 from uavphen.traits.quadrats.expected import LEAST_SHARE, likeliest
 from uavphen.traits.quadrats.frames import find_frame, in_order, rectified, side_px
@@ -49,7 +50,7 @@ def count_photo(path: Path, given: np.ndarray | None, side_m: float, detector: S
     start = (np.maximum(corners.min(axis=0) - _MARGIN * side, 0) // STRIDE * STRIDE).astype(int)
     stop = np.minimum(np.ceil((corners.max(axis=0) + _MARGIN * side) / STRIDE) * STRIDE, size).astype(int)
     crop = pixels[start[1] : stop[1], start[0] : stop[0]]
-    seen = _scaled(crop, min(1.0, _FIRST_SIDE_PX / side))
+    seen = _scaled(crop, _FIRST_SIDE_PX / side if side > _NEAR_ONE * _FIRST_SIDE_PX else 1.0)
     quality = quality_of(seen)
     boxes, is_inside = _ears(detector, crop, seen, corners - start)
     boxes = boxes.moved(start)
@@ -63,20 +64,23 @@ def count_photo(path: Path, given: np.ndarray | None, side_m: float, detector: S
 def _ears(
     detector: SlicedDetector, crop: np.ndarray, seen: np.ndarray, corners: np.ndarray
 ) -> tuple[Boxes, np.ndarray]:
-    """The ears in the crop's pixels, and which are inside the corners. `seen` is the crop at a first guess of scale."""
+    """The ears in the crop's pixels, and which of them count. `seen` is the crop at a first guess of scale."""
     confidence, ear_px, lenient = detector.confidence, detector.card.typical_box_px, copy.copy(detector)
     is_own_confidence = confidence == detector.model.confidence  # a user's is a sharp limit
-    lenient.confidence = LEAST_SHARE * confidence if is_own_confidence else confidence
-    boxes = lenient.detect(seen)
-    sure = boxes[boxes.scores >= confidence]
+    lenient.confidence = LEAST_SHARE * confidence
+    first = detector.detect(seen)
     # Ears stand above the frame and differ between varieties, so their own size tells the best scale.
-    if ear_px and len(sure) >= 5 and not 1 / _NEAR_ONE < (change := ear_px / sure.typical_side) < _NEAR_ONE:
-        boxes = lenient.detect(seen := _scaled(crop, np.clip(change, 0.3, 3) * seen.shape[1] / crop.shape[1]))
-    boxes = boxes.moved(scale=np.array(crop.shape[1::-1]) / seen.shape[1::-1])
-    is_inside, is_ear = (np.abs(rectified(corners, boxes.centres) - 0.5) < 0.5).all(axis=1), boxes.scores >= confidence
-    if is_own_confidence:
-        is_ear[is_inside] = likeliest(boxes.scores[is_inside], confidence)
-    return boxes[is_ear], is_inside[is_ear]
+    if ear_px and len(first) >= 5 and not 1 / _NEAR_ONE < (change := ear_px / first.typical_side) < _NEAR_ONE:
+        seen = _scaled(crop, np.clip(change, 0.3, 3) * seen.shape[1] / crop.shape[1])
+    boxes = detect_turned(lenient, seen).moved(scale=np.array(crop.shape[1::-1]) / seen.shape[1::-1])
+    depths = (0.5 - np.abs(rectified(corners, boxes.centres) - 0.5).max(axis=1)) * side_px(corners)
+    is_sure = boxes.scores >= confidence
+    is_counted = (
+        likeliest(boxes.scores, depths / boxes.sizes.max(axis=1), confidence)
+        if is_own_confidence
+        else is_sure & (depths > 0)
+    )
+    return boxes[is_sure | is_counted], is_counted[is_sure | is_counted]
 
 
 def _scaled(pixels: np.ndarray, scale: float) -> np.ndarray:
