@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -75,8 +75,11 @@ def pixels() -> None:
         python("-c", f"from ultralytics import YOLO; YOLO({copy!r}).export(format='openvino')")
         exported = Path(folder, "cotton-bolls_openvino_model")
         tuned = partial(published, rendered, "--model", exported, "--crop", radius=0.05)
-        _row("Its best tuning: `--crop` on OpenVINO", _median(tuned))
-        _row("uavphen", _median(partial(ours, rendered, radius=0.05)))
+        turns = [(tuned(), ours(rendered, radius=0.05)) for _ in range(3)]  # in turn, since a machine's speed drifts
+        for name, runs in zip(
+            ("Its best tuning: `--crop` on OpenVINO", "uavphen"), zip(*turns, strict=True), strict=True
+        ):
+            _row(name, sorted(runs, key=lambda one: one.seconds)[1])
         with mock.patch.dict(os.environ, ONEDNN_MAX_CPU_ISA="AVX2", OV_CPU_MAX_ISA="AVX2"):
             _row("The best tuning, held to AVX2", tuned())
             _row("uavphen, held to AVX2", ours(rendered, radius=0.05))
@@ -121,10 +124,6 @@ def _table(lines: Iterable[dict[str, Any]]) -> None:
         if number == 0:
             print("| " + " | ".join(line) + " |\n" + "|---" * len(line) + "|")
         print("| " + " | ".join(map(str, line.values())) + " |", flush=True)
-
-
-def _median(run: Callable[[], Run]) -> Run:
-    return sorted((run() for _ in range(3)), key=lambda one: one.seconds)[1]
 
 
 def _heading() -> None:
