@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -35,7 +35,7 @@ def on_images() -> Iterator[dict[str, str]]:
     return _side_by_side({"Small": partial(_image_times, 1), "Ten times that": partial(_image_times, 10)})
 
 
-def _side_by_side(columns: dict[str, Callable[[Path], dict[str, str]]]) -> Iterator[dict[str, str]]:
+def _side_by_side(columns: Mapping[str, Callable[[Path], dict[str, str]]]) -> Iterator[dict[str, str]]:
     times = {}
     for title, measure in columns.items():
         with tempfile.TemporaryDirectory() as scratch:
