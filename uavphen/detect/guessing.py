@@ -37,7 +37,8 @@ def suit_by_organs(detector: SlicedDetector, images: Iterable[np.ndarray]) -> li
     if not crops or (0.7 * usual <= side <= most and score >= (card.median_score or [0])[0]):
         return []
     looks = {scale: _look(detector, crops, scale) for scale in _SCALES}
-    fitting = [look for scale, look in looks.items() if least <= look[0] * scale <= most and look[1] > _GAIN * evidence]
+    enough = evidence / _GAIN if side > most else evidence * _GAIN  # organs that are too large are boxed in parts
+    fitting = [look for scale, look in looks.items() if least <= look[0] * scale <= most and look[1] > enough]
     if not fitting:
         return []
     side, rungs = max(fitting, key=lambda look: look[1])[0], card.ladder.rungs
