@@ -1,5 +1,4 @@
 import json
-import re
 import shutil
 
 import cv2
@@ -128,8 +127,12 @@ def test_each_family_trains_and_detects(tmp_path, architecture, suffix):
     assert any("random" in note for note in found.notes)
     if suffix == "pth":  # after three steps, its scores may all lie under torchvision's own floor
         saved = torch.load(found.path, weights_only=True)
-        (bias,) = (value for name, value in saved["weights"].items() if re.search(r"cls_(score|logits)\.bias", name))
-        bias[1::2] += 8
+        head = (
+            "head.classification_head.cls_logits"
+            if architecture == "retinanet"
+            else "roi_heads.box_predictor.cls_score"
+        )
+        saved["weights"][f"{head}.bias"][1::2] += 8
         torch.save(saved, found.path)
     boxes = uavphen.detect_images(data, model=found.path, confidence=0)["images/flowers1.jpg"]
     assert set(boxes.classes) == {0}
