@@ -1,10 +1,9 @@
 """Count many flights, and gather them into a season."""
 
-import hashlib
 import os
 import traceback
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +11,13 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from uavphen.detect.cards import find_model, shipped_models
 from uavphen.errors import OutputError, UavphenError
+from uavphen.flight.orthomosaic import is_orthomosaic
+from uavphen.flight.projects import open_flight
 from uavphen.jobs.count import count
 from uavphen.jobs.flight_list import Entry, read_flight_list
 from uavphen.jobs.options import CountOptions
+from uavphen.jobs.requests import request_key
 from uavphen.outputs import check_targets
 from uavphen.paths import PathLike
 from uavphen.progress import Progress, silent
@@ -100,7 +101,9 @@ def batch(
 def _run(entry: Entry, folder: Path, overwrite: bool, shift: np.ndarray | None, progress: Progress) -> _Outcome:
     path = folder / f"{entry.name}.gpkg"
     try:
-        request = _request(entry)
+        asked = CountOptions.of(**entry.options)
+        source = entry.source if is_orthomosaic(entry.source) else open_flight(entry.source, chunk=asked.chunk)
+        request = request_key(source, asked)
         if path.exists() and shift is None:
             earlier = read_geopackage(path)
             if earlier.census.provenance["settings"].get("request") == request:
@@ -109,24 +112,11 @@ def _run(entry: Entry, folder: Path, overwrite: bool, shift: np.ndarray | None, 
                 raise OutputError(f"{path} was counted from other inputs or settings. Replace it with --overwrite.")
         options = entry.options | {"request": request, "overwrite": overwrite or shift is not None}
         options |= {} if shift is None else {"shift": tuple(shift.tolist())}
-        return _outcome(entry, "counted", count(entry.source, path, progress=progress, **options))
+        return _outcome(entry, "counted", count(source, path, progress=progress, **options))
     except UavphenError as error:
         return _Outcome(entry, "failed", notes=[str(error)])
     except Exception as error:  # a fault of ours in one flight must not cost the other ninety-nine
         return _Outcome(entry, "failed", notes=[traceback.format_exception_only(error)[-1].strip()])
-
-
-def _request(entry: Entry) -> str:
-    """Changes with the settings, and with the size or date of the project and of each file or folder that is named."""
-    asked = CountOptions.of(**entry.options)
-    model = [Path(asked.model)] if isinstance(asked.model, str | Path) else []
-    files = [path for path in (entry.source, *asked.input_files.values(), *model) if path.exists()]
-    stamps = [
-        (path.stat().st_size, path.stat().st_mtime_ns) for path in files if path != entry.source or path.is_file()
-    ]
-    settings = replace(asked, scheduler=None, **{name: Path(path.name) for name, path in asked.input_files.items()})  # type: ignore[arg-type]
-    shipped = asked.model in shipped_models() and find_model(asked.model).sha256  # an update may bring other weights
-    return hashlib.sha256(ascii((entry.source.resolve(), settings, stamps, shipped)).encode()).hexdigest()[:16]
 
 
 def _outcome(entry: Entry, status: str, result: Result) -> _Outcome:
