@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import numpy as np
@@ -120,6 +121,17 @@ def test_the_date_comes_from_the_frames(sample, tmp_path):
     assert (row.date, len(row.model_sha256)) == ("2026-09-30", 64)
 
 
+@pytest.mark.parametrize("changed", ["flight.psx", "dsm.tif", "boxes/DJI_0020.txt"])
+def test_a_flight_is_not_skipped_once_a_file_in_its_folder_has_changed(made_up, tmp_path, changed):
+    def status():
+        season = uavphen.batch(made_up.folder, tmp_path / "out", detections=made_up.boxes, overwrite=True)
+        return season.flights["status"].item()
+
+    assert [status(), status()] == ["counted", "skipped"]
+    os.utime(made_up.folder / changed, (1e9, 1e9))
+    assert status() == "counted"
+
+
 def test_an_ambiguous_date_is_refused(tmp_path):
     (tmp_path / "list.csv").write_text("source,date\na.psx,01/02/2026\n")
     with pytest.raises(InputError, match=r"01/02/2026 of a.* is ambiguous"):
@@ -135,6 +147,12 @@ def test_a_list_may_have_remarks_but_no_misspelt_option(made_up, tmp_path):
     (tmp_path / "list.csv").write_text("".join(lines).replace("Remarks", "confidense"), encoding="utf-8")
     with pytest.raises(InputError, match="Name it confidence"):
         uavphen.batch([tmp_path / "list.csv"], tmp_path / "out")
+
+
+@pytest.mark.parametrize("name", ["whole_frame", "trust_surface", "overwrite", "cell", "views", "confidence"])
+def test_a_flag_or_number_in_quotes_is_refused(tmp_path, name):
+    with pytest.raises(uavphen.InputError, match=f"{name} is the text 0, but must be .* without quotes"):
+        uavphen.count("a.psx", tmp_path / "a.gpkg", model="cotton-bolls", **{name: "0"})
 
 
 def test_a_tables_flags_and_numbers_are_not_taken_as_text(tmp_path):

@@ -16,7 +16,7 @@ import pandas as pd
 
 from uavphen.detect.cards import MODEL_SUFFIXES
 from uavphen.errors import InputError
-from uavphen.jobs.options import OPTION_TYPES
+from uavphen.jobs.options import NUMBER_TYPES, OPTION_TYPES
 from uavphen.paths import PathLike
 from uavphen.tables import TABLE_SUFFIXES, numbers, read_table
 
@@ -141,4 +141,4 @@ def _typed(cell: pd.DataFrame, path: Path) -> Any:
         return _FLAGS[text.casefold()]
     if kind in (int, int | None):
         return int(numbers(cell, [name], path).item())
-    return numbers(cell, [name], path).item() if kind in (float, float | None) else text
+    return numbers(cell, [name], path).item() if kind in NUMBER_TYPES else text

@@ -54,9 +54,6 @@ class CountOptions:
         """From keywords named as the command's options are."""
         model_settings, slicing = detection_settings(flat)
         refuse_unknown(flat.keys() - {one.name for one in fields(cls)}, "count")
-        for name in ("resized_frames", "trust_surface"):
-            if isinstance(flat.get(name), str):
-                raise InputError(f"{name} is the text {flat[name]}, but must be true or false, without quotes.")
         paths: dict[str, Any] = {
             name: Path(flat[name]) for name in ("detections", "dsm", "dtm", "images") if flat.get(name) is not None
         }
@@ -75,10 +72,15 @@ class CountOptions:
 
 
 OPTION_TYPES = {one.name: one.type for kind in (CountOptions, ModelSettings, Slicing) for one in fields(kind)}
+NUMBER_TYPES = (int, int | None, float, float | None)
 
 
 def detection_settings(flat: dict[str, Any]) -> tuple[ModelSettings, Slicing]:
     """Take the settings of detection out of `flat`."""
+    for name, value in flat.items():  # the text "false" would count as true
+        if isinstance(value, str) and (kind := OPTION_TYPES.get(name)) in (bool, *NUMBER_TYPES):
+            wanted = "true or false" if kind is bool else "a number"
+            raise InputError(f"{name} is the text {value}, but must be {wanted}, without quotes.")
 
     def taken(kind: Any) -> dict[str, Any]:
         return {one.name: flat.pop(one.name) for one in fields(kind) if one.name in flat}
