@@ -1,3 +1,5 @@
+import json
+import shutil
 import subprocess
 import sys
 
@@ -13,11 +15,12 @@ from PIL import Image
 
 import uavphen
 from uavphen import InputError
+from uavphen.detect.cards import card_path, find_model
 from uavphen.detect.images import read_image
 from uavphen.detect.settings import ModelSettings, Slicing
 from uavphen.detect.slicing import SlicedDetector
 from uavphen.detect.turning import detect_turned
-from uavphen.jobs.quadrat_photos import CORNERS
+from uavphen.jobs.quadrat_photos import CORNERS, count_photo
 from uavphen.sample.pictures import draw_quadrat
 from uavphen.traits.quadrats.expected import likeliest
 from uavphen.traits.quadrats.frames import find_frame, side_px
@@ -132,6 +135,17 @@ def test_corners_by_hand_in_any_order(photos):
 
     assert count(20, 20, 380, 380, 380, 20, 20, 380)["count"][0] > count(20, 20, 200, 20, 200, 200, 20, 200)["count"][0]
     assert "no frame within" in count(20, 20, 900, 20, 900, 900, 20, 900)["problem"][0]
+
+
+def test_a_given_confidence_is_a_sharp_limit_even_if_it_is_the_models_own(photos, tmp_path):
+    shipped = find_model("wheat-ears")
+    model = shutil.copy(shipped.path, tmp_path / "strict.onnx")
+    card_path(model).write_text(json.dumps({"format": 1, "sha256": [shipped.sha256], "confidence": 0.8}))
+    soft, sharp = (
+        count_photo(photos / "a.jpg", None, 0.5, SlicedDetector(model, ModelSettings(given), Slicing()))
+        for given in (None, 0.8)
+    )
+    assert soft.boxes.scores.min() < 0.8 <= sharp.boxes.scores.min()
 
 
 def test_photos_join_plots_by_their_position(photos):

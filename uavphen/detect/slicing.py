@@ -29,7 +29,7 @@ class SlicedDetector:
 
     def __init__(self, model: Any, settings: ModelSettings, slicing: Slicing) -> None:
         """`model` is a shipped model's name, a model file, or a SAHI `DetectionModel`."""
-        self.slicing, self._settings = slicing, settings
+        self.slicing, self.settings = slicing, settings
         self._file = None if hasattr(model, "perform_inference") else find_model(model)
         self.model = _runtime(self._file, settings) if self._file else SahiDetector(model, settings, slicing.slice_size)
         self.card = self._file.card if self._file else Card()
@@ -64,7 +64,7 @@ class SlicedDetector:
 
     def suit(self, resolution_mm: float, altitude_m: float | None = None) -> None:
         """From now on, scale pixels and scores as the model's card says for this resolution. Settings come first."""
-        self.resolution = self._settings.resolution or float(f"{resolution_mm:.2g}")
+        self.resolution = self.settings.resolution or float(f"{resolution_mm:.2g}")
         if self._file and self.card.ladder and self.slicing.scale is None:
             self._suited = self.card.ladder.suit(self._file.name, self.resolution, altitude_m)
 

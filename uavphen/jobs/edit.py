@@ -14,7 +14,7 @@ from uavphen.flight.areas import place
 from uavphen.jobs.imagery import open_imagery
 from uavphen.paths import PathLike
 from uavphen.results.files import update_result
-from uavphen.results.geopackage import read_edits, read_geopackage
+from uavphen.results.geopackage import read_edits, read_facts, read_geopackage
 from uavphen.results.result import Result
 from uavphen.traits.census import Census
 from uavphen.traits.edits import ADD, DELETE, edits_of, one_more, with_edits
@@ -66,7 +66,7 @@ def carried_over(census: Census, output: Path, source: Any, shift: tuple[float, 
     """With the edits of the result that it replaces."""
     if (edits := earlier_edits(output, source, shift)) is None:
         return census
-    if not _is_same_flight(read_geopackage(output).census, census):
+    if not _is_same_flight(output, census):
         raise OutputError(
             f"{output} holds {len(edits)} corrections of another flight, which was named {Path(source).name} too. "
             "Choose another name."
@@ -75,14 +75,15 @@ def carried_over(census: Census, output: Path, source: Any, shift: tuple[float, 
     return with_edits(census, place(edits, "The earlier edits", census.crs, everywhere, []).features)
 
 
-def _is_same_flight(old: Census, new: Census) -> bool:
+def _is_same_flight(output: Path, new: Census) -> bool:
     """A project that stayed where it was may have been aligned again. One that moved must be just as it was."""
     kind = "orthomosaic" if new.provenance.get("is_orthomosaic") else "project"
-    if Path(old.provenance["inputs"].get(kind, "")).resolve() == Path(new.provenance["inputs"][kind]).resolve():
+    old = read_facts(output)
+    if Path(old["inputs"].get(kind, "")).resolve() == Path(new.provenance["inputs"][kind]).resolve():
         return True
     if kind == "orthomosaic":
-        return bool(old.provenance.get("mosaic_bytes") in (None, new.provenance["mosaic_bytes"]))
-    both = old.frames.merge(new.frames[["frame", "camera_z"]], on="frame")
+        return bool(old.get("mosaic_bytes") in (None, new.provenance["mosaic_bytes"]))
+    both = read_geopackage(output).census.frames.merge(new.frames[["frame", "camera_z"]], on="frame")
     return len(both) > 0 and np.allclose(both["camera_z_x"], both["camera_z_y"], rtol=0, atol=0.002)
 
 

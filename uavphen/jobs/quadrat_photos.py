@@ -66,7 +66,7 @@ def _ears(
 ) -> tuple[Boxes, np.ndarray]:
     """The ears in the crop's pixels, and which of them count. `seen` is the crop at a first guess of scale."""
     confidence, ear_px, lenient = detector.confidence, detector.card.typical_box_px, copy.copy(detector)
-    is_own_confidence = confidence == detector.model.confidence  # a user's is a sharp limit
+    is_own_confidence = detector.settings.confidence is None  # a user's is a sharp limit
     lenient.confidence = LEAST_SHARE * confidence
     first = detector.detect(seen)
     # Ears stand above the frame and differ between varieties, so their own size tells the best scale.

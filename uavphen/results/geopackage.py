@@ -103,7 +103,7 @@ def read_geopackage(path: Path) -> Result:
     if not is_result(path):
         raise InputError(f"{path} is not a result of uavphen. Give the GeoPackage that `uavphen count` wrote.")
     with _reading(path):
-        facts = _facts(path)
+        facts = read_facts(path)
         names = set(pyogrio.list_layers(path)[:, 0]) & {*_GEOMETRY_TYPES, "sightings", "cells", "plots"}
         layers = {name: pyogrio.read_dataframe(path, name) for name in names}
         field, covered = map(shapely.normalize, layers["coverage"].geometry)
@@ -119,10 +119,10 @@ def read_edits(path: Path) -> tuple[gpd.GeoDataFrame | None, dict[str, Any]]:
         return None, {}
     with _reading(path):
         edits = pyogrio.read_dataframe(path, "edits")
-        return (edits, _facts(path)) if len(edits) else (None, {})
+        return (edits, read_facts(path)) if len(edits) else (None, {})
 
 
-def _facts(path: Path) -> dict[str, Any]:
+def read_facts(path: Path) -> dict[str, Any]:
     facts = {key: json.loads(value) for key, value in pyogrio.read_dataframe(path, "provenance").to_numpy()}
     if facts.pop("format_version") > FORMAT_VERSION:
         raise InputError(f"{path} was written by a newer uavphen. Update uavphen.")
