@@ -142,6 +142,14 @@ def test_each_family_trains_and_detects(tmp_path, architecture, suffix):
         )
 
 
+def test_the_lite_network_takes_the_agricultural_weights_and_hands_on_its_architecture(flowers, tmp_path):
+    first = uavphen.train(flowers, tmp_path / "a", architecture="yolov10n-lite", epochs=24, **QUICK)
+    assert (first.card["recipe"]["start"], first.card["recipe"]["gflops"]) == ("agricultural", 3.5)
+    assert first.card["figures"]["flowers"]["ap50"] > 0.6
+    assert Recipe.of(start=first.path).architecture == "yolov10n-lite"
+    assert Recipe.of(start="wheat-ears").architecture == Recipe.of().architecture == "yolov10n"
+
+
 def test_wrong_requests_are_told_before_any_work(flowers, tmp_path):
     for options, words in (
         ({"crop": 100}, "multiple of 32"),

@@ -24,9 +24,12 @@ def together(*options: _Decorator) -> _Decorator:
     return decorate
 
 
-def _choice(name: str, values: Any, default: str, text: str) -> _Decorator:
+def _choice(name: str, values: Any, default: str | None, text: str) -> _Decorator:
     return click.option(
-        name, type=click.Choice(list(map(str, values)), case_sensitive=False), default=str(default), help=text
+        name,
+        type=click.Choice(list(map(str, values)), case_sensitive=False),
+        default=default and str(default),
+        help=text,
     )
 
 
@@ -89,7 +92,7 @@ counting = together(
     detection,
 )
 training = together(
-    _choice("--architecture", ARCHITECTURES, Recipe.architecture, "The network."),
+    _choice("--architecture", ARCHITECTURES, None, f"The network. Default: that of --start, or {Recipe.architecture}."),
     click.option("--start", default=Recipe.start, help="agricultural, generic, random, or a model's name or file."),
     click.option("--epochs", type=float, help=f"Passes over the images' pixels. Default: {DEFAULT_EPOCHS}."),
     click.option("--minutes", type=float, help="Train for this long instead."),

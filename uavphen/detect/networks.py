@@ -15,8 +15,9 @@ from onnx import numpy_helper
 from ultralytics.nn.tasks import DetectionModel, RTDETRDetectionModel, torch_safe_load
 
 from uavphen.detect import torchvision_models
-from uavphen.detect.architectures import ARCHITECTURES, GHOST, RT_DETR, TORCHVISION
+from uavphen.detect.architectures import ARCHITECTURES, GHOST, LITE, RT_DETR, TORCHVISION
 from uavphen.detect.ghost import YoloG
+from uavphen.detect.lite import lighten
 
 
 def build(architecture: str, classes: list[str]) -> Any:
@@ -27,7 +28,9 @@ def build(architecture: str, classes: list[str]) -> Any:
         network = YoloG(len(classes))
     else:
         kind = RTDETRDetectionModel if architecture in RT_DETR else DetectionModel
-        network = kind(f"{architecture}.yaml", nc=len(classes), verbose=False)
+        network = kind(f"{architecture.removesuffix('-lite')}.yaml", nc=len(classes), verbose=False)
+    if architecture == LITE:
+        lighten(network)
     network.names, network.nc = dict(enumerate(classes)), len(classes)
     # The head that needs no suppression stops at 300 boxes and counts worse, so it is neither trained nor kept.
     network.model[-1].one2one_cv2 = network.model[-1].one2one_cv3 = None

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from uavphen.detect.architectures import DEFAULT, GHOST, TORCHVISION
+from uavphen.detect.architectures import DEFAULT, GHOST, LITE, TORCHVISION
 from uavphen.errors import InputError
 from uavphen.learn.dataset import Dataset
 from uavphen.learn.recipe import AGRICULTURAL, DEFAULT_EPOCHS, GENERIC, RANDOM, Recipe
@@ -42,7 +42,7 @@ def conditions_of(
 ) -> tuple[list[Condition], list[str]]:
     """The conditions, and notes. `only` names architectures, augmentations, starts or percentages."""
     only = only and list(dict.fromkeys(str(name).strip() for name in only))
-    if kind == "architectures":  # only one has agricultural weights, which would not be fair
+    if kind == "architectures":  # only YOLOv10n has agricultural weights, which would not be fair
         start = RANDOM if base.start == AGRICULTURAL else base.start
         return [Condition(name, replace(base, architecture=name, start=start)) for name in only or _ARCHITECTURES], []
     if kind == "augmentations":
@@ -63,7 +63,7 @@ def _starts(base: Recipe, only: list[str] | None, generic: PathLike | None) -> t
         starts[GENERIC] = str(generic or GENERIC)
     else:
         notes.append(f"Generic weights were left out. Give a COCO checkpoint of {base.architecture} with --generic.")
-    if base.architecture == DEFAULT or base.start != AGRICULTURAL:
+    if base.architecture in (DEFAULT, LITE) or base.start != AGRICULTURAL:
         starts[AGRICULTURAL] = base.start
     if unknown := [name for name in only or () if name not in starts]:
         raise InputError(f"--only has {unknown[0]}, but the starts at hand are: {', '.join(starts)}.")

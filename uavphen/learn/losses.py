@@ -14,6 +14,7 @@ from uavphen.detect.architectures import GHOST, RT_DETR, TORCHVISION
 Targets = dict[str, torch.Tensor]  # a row a box: batch_idx, cls, and bboxes as centre and size in shares of the image
 Loss = Callable[[torch.Tensor, Targets], torch.Tensor]
 _FOCAL_GAMMA = 1.5
+_LEAST_BOX_PX = 16  # smaller boxes are taught to as many cells as this one, also where the head has one level
 
 
 def loss_of(network: Any, architecture: str) -> Loss:
@@ -24,6 +25,7 @@ def loss_of(network: Any, architecture: str) -> Loss:
         return lambda images, targets: _detr_loss(network, images, targets)
     network.args = get_cfg()
     criterion = v8DetectionLoss(network)
+    criterion.assigner.stride_val = _LEAST_BOX_PX
     if architecture == GHOST:
         criterion.bce = _focal
 

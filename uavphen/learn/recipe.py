@@ -55,10 +55,17 @@ class Recipe:
         if self.start == GENERIC and self.architecture not in (GHOST, *TORCHVISION):
             raise InputError(
                 f"The generic weights of {self.architecture} are Ultralytics' COCO checkpoint. Download "
-                f"{self.architecture}.pt, and give it with --start."
+                f"{self.architecture.removesuffix('-lite')}.pt, and give it with --start."
             )
 
     @classmethod
     def of(cls, **options: Any) -> "Recipe":
         refuse_unknown(options.keys() - {one.name for one in fields(cls)}, "train")
+        options["architecture"] = options.get("architecture") or _architecture_of(options.get("start", AGRICULTURAL))
         return cls(**options)
+
+
+def _architecture_of(start: Any) -> str:
+    from uavphen.detect.cards import models
+
+    return DEFAULT if start in (AGRICULTURAL, GENERIC, RANDOM) else models(start)[0].get("architecture", DEFAULT)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from uavphen.detect.architectures import DEFAULT, TORCHVISION
+from uavphen.detect.architectures import DEFAULT, LITE, TORCHVISION
 from uavphen.detect.cards import shipped_or_file
 from uavphen.detect.workers import WorkerError, call_apart, require_torch
 from uavphen.errors import InputError, OutputError
@@ -59,7 +59,7 @@ def run_training(sets: list[Dataset], recipe: Recipe, folder: Path, overwrite: b
 
 def starting_weights(recipe: Recipe) -> Path | None:
     if recipe.start == AGRICULTURAL:
-        return AGRICULTURAL_WEIGHTS if recipe.architecture == DEFAULT else None
+        return AGRICULTURAL_WEIGHTS if recipe.architecture in (DEFAULT, LITE) else None
     return None if recipe.start in (RANDOM, GENERIC) else shipped_or_file(recipe.start)
 
 
