@@ -1,6 +1,5 @@
 """The flights of a batch, from a TOML file, a table, or patterns of paths."""
 
-import datetime
 import difflib
 import glob
 import os
@@ -14,6 +13,7 @@ from typing import Any
 
 import pandas as pd
 
+from uavphen.dates import iso_dates
 from uavphen.detect.cards import MODEL_SUFFIXES
 from uavphen.errors import InputError
 from uavphen.jobs.options import NUMBER_TYPES, OPTION_TYPES
@@ -50,7 +50,7 @@ def read_flight_list(lists: Sequence[PathLike], defaults: dict[str, Any]) -> lis
         raise InputError(f"{lists[0]} lists no flights.")
     sources = [Path(row["source"]).absolute() for row in rows]
     names = [
-        re.sub(r"[^\w.-]+", "_", unicodedata.normalize("NFC", str(row.get("name", name)))).strip(".")[:120]
+        re.sub(r"[^\w.-]+", "_", unicodedata.normalize("NFC", str(row.get("name") or name))).strip(".")[:120]
         for row, name in zip(rows, _names(sources), strict=True)
     ]
     for index, name in enumerate(names):
@@ -58,24 +58,23 @@ def read_flight_list(lists: Sequence[PathLike], defaults: dict[str, Any]) -> lis
             raise InputError(
                 f'The name "{name}" of the flight {sources[index]} is taken. Give it a `name` in the list.'
             )
-    return [_entry(name, source, row, defaults) for name, source, row in zip(names, sources, rows, strict=True)]
+    dates = iso_dates({name: str(row["date"]) for name, row in zip(names, rows, strict=True) if "date" in row})
+    return [
+        Entry(name, source, dates.get(name), _options(source, row, defaults))
+        for name, source, row in zip(names, sources, rows, strict=True)
+    ]
 
 
-def _entry(name: str, source: Path, row: dict[str, Any], defaults: dict[str, Any]) -> Entry:
+def _options(source: Path, row: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
     own = {key: value for key, value in row.items() if key not in ("name", "source", "date")}
     for either in (("model", "detections"), ("dsm", "altitude")):
         if own.keys() & set(either):
             defaults = {key: value for key, value in defaults.items() if key not in either}
     folder = str(source if source.is_dir() else source.parent)
-    options = {
+    return {
         k: str(v).replace("{folder}", folder) if k in _PATHS and isinstance(v, str | Path) else v
         for k, v in (defaults | own).items()
     }
-    try:
-        date = datetime.date.fromisoformat(str(row["date"])[:10]).isoformat() if "date" in row else None
-    except ValueError as error:
-        raise InputError(f"The date {row['date']} of {name} is ambiguous. Write it as 2026-07-31.") from error
-    return Entry(name, source, date, options)
 
 
 def _names(sources: list[Path]) -> list[str]:
