@@ -21,6 +21,7 @@ from uavphen.detect.settings import ModelSettings, Slicing
 from uavphen.detect.slicing import SlicedDetector
 from uavphen.detect.turning import detect_turned
 from uavphen.jobs.quadrat_photos import CORNERS, count_photo
+from uavphen.jobs.quadrat_tables import look_alike_notes, summed_up
 from uavphen.sample.pictures import draw_quadrat
 from uavphen.traits.quadrats.expected import likeliest
 from uavphen.traits.quadrats.frames import find_frame, side_px
@@ -146,6 +147,17 @@ def test_a_given_confidence_is_a_sharp_limit_even_if_it_is_the_models_own(photos
         for given in (None, 0.8)
     )
     assert soft.boxes.scores.min() < 0.8 <= sharp.boxes.scores.min()
+
+
+def test_a_field_books_slips(photos, tmp_path):
+    (book := tmp_path / "book.csv").write_text("image,variety\n,name\na,X\n")
+    with pytest.raises(InputError, match="line 2: image is empty"):
+        uavphen.quadrat(photos, field_book=book)
+    varieties = ["Am\u00e9lie", "Ame\u0301lie", "AM\u00c9LIE", "Soissons"]
+    means = summed_up(pd.DataFrame({"variety": varieties, "density": [400, 500, 600, 700]}), None, None)[1]
+    assert means["density"].tolist() == [600, 450, 700]
+    assert look_alike_notes(means)[0].startswith("AM\u00c9LIE, Am\u00e9lie look alike")
+    assert look_alike_notes(means[1:]) == []
 
 
 def test_photos_join_plots_by_their_position(photos):

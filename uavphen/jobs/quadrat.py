@@ -13,7 +13,16 @@ from uavphen.detect.slicing import SlicedDetector
 from uavphen.errors import InputError, OutputError, some_of
 from uavphen.flight.areas import name_of, read_features
 from uavphen.jobs.quadrat_photos import CORNERS, count_photo
-from uavphen.jobs.quadrat_tables import COLUMNS, given_corners, located, plots_under, read_book, summed_up, with_columns
+from uavphen.jobs.quadrat_tables import (
+    COLUMNS,
+    given_corners,
+    located,
+    look_alike_notes,
+    plots_under,
+    read_book,
+    summed_up,
+    with_columns,
+)
 from uavphen.outputs import check_targets, staged
 from uavphen.paths import IMAGE_SUFFIXES, PathLike, files_under
 from uavphen.progress import Progress, silent
@@ -99,6 +108,7 @@ def quadrat(
         if zones is not None:
             table = with_columns(table, plots_under(table, zones, name_of(plots), notes), "plot_")
         table, means = summed_up(table, by, components)
+        notes += look_alike_notes(means)
         table = table[["image", "count", "density", *table.columns.drop(["image", "count", "density"])]]
         found = Quadrats(table if table["folder"].any() else table.drop(columns="folder"), means, notes)
         if drafts:

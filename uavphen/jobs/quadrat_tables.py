@@ -24,7 +24,9 @@ COLUMNS = [
 
 
 def _photo_of_rows(table: pd.DataFrame, name: str, photos: list[str]) -> np.ndarray:
-    listed = table["image"].astype(str)
+    listed = table["image"].astype(object).fillna("").astype(str)
+    if (listed == "").any():
+        raise InputError(f"{name}, line {(listed == '').idxmax()}: image is empty. Name the photo, or remove the row.")
     places = dict(zip(listed.unique(), pair_up(list(listed.unique()), photos), strict=True))
     if strays := [image for image, photo in places.items() if photo is None]:
         raise InputError(f"{name} names photos that are not there: {some_of(strays)}. Mend or remove those rows.")
@@ -95,7 +97,17 @@ def summed_up(
         if by:
             raise InputError(f"--by is {by}, which is no column of the field book or the plots, nor `folder`.")
         return table, None
-    groups, means = table.groupby(key), dict[str, pd.Series]()
+    labels = (
+        table[key] if pd.api.types.is_numeric_dtype(table[key]) else table[key].astype("string").str.normalize("NFKC")
+    )
+    groups, means = table.groupby(labels), dict[str, pd.Series]()
     for name in table.columns.intersection(["density", "yield_t_ha"]):
         means |= {name: groups[name].mean().round(3), f"{name}_sd": groups[name].std().round(3)}
     return table, pd.DataFrame({"photos": groups["density"].count(), **means}).reset_index()
+
+
+def look_alike_notes(means: pd.DataFrame | None) -> list[str]:
+    """Apache and APACHE may be a slip, but the genotypes AA and aa are not, so they are never joined."""
+    labels = pd.Series([] if means is None else means.iloc[:, 0], dtype="string")
+    twins = labels[labels.str.casefold().str.strip(".").duplicated(keep=False)].tolist()
+    return [f"{some_of(twins)} look alike, but have a mean each. If they are one, spell them the same."] * bool(twins)
