@@ -5,12 +5,12 @@ import json
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image
+from PIL import ExifTags, Image
 
 import uavphen
 from uavphen import InputError, OutputError
 from uavphen.detect.box_files import open_box_files
-from uavphen.detect.images import read_image
+from uavphen.detect.images import read_exif, read_image
 from uavphen.errors import DamagedImageError
 
 RGB = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
@@ -60,6 +60,16 @@ def test_an_image_past_the_limit_is_refused_from_its_header(tmp_path):
     )
     with pytest.raises(InputError, match="over the limit"):
         read_image(tmp_path / "a.jpg")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "bmp", "tif"])
+def test_an_image_past_pillows_own_limit_is_read_and_the_limit_stays(tmp_path, monkeypatch, suffix):
+    Image.fromarray(RGB).save(path := tmp_path / f"a.{suffix}")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    assert read_image(path).shape == RGB.shape
+    assert ExifTags.Base.Model not in read_exif(path)
+    assert Image.MAX_IMAGE_PIXELS == 100
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,7 @@ _PILLOW: dict[bytes, Callable[[Path], Any]] = {
     b"RI": WebPImagePlugin.WebPImageFile,
 }
 _lent = threading.local()
+_opening = threading.Lock()
 
 
 def image_size(path: Path) -> tuple[int, int]:
@@ -48,7 +49,7 @@ def image_size(path: Path) -> tuple[int, int]:
             with tifffile.TiffFile(path) as tiff:
                 width, height = tiff.pages.first.imagewidth, tiff.pages.first.imagelength
         else:
-            with _PILLOW[kind](path) as image:
+            with _open(_PILLOW[kind], path) as image:
                 width, height = image.size
     if width * height > MAX_PIXELS:
         raise InputError(
@@ -74,7 +75,7 @@ def read_image(path: Path, borrow: bool = False) -> np.ndarray:
                 pixels, axes = tiff.pages.first.asarray(), tiff.pages.first.axes
             pixels = np.moveaxis(pixels, 0, -1) if axes.startswith("S") else pixels
         else:
-            with _PILLOW[kind](path) as image:
+            with _open(_PILLOW[kind], path) as image:
                 pixels = np.asarray(image if image.mode.startswith("I") else image.convert("RGB"))
         pixels = pixels.reshape(*pixels.shape[:2], -1)
         pixels = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., [0, 0, 0]]
@@ -104,7 +105,7 @@ def read_small_grey(path: Path, least_width: int) -> np.ndarray:
 def read_exif(path: Path) -> Image.Exif:
     with _reading(path):
         kind = _kind(path)
-        with (TiffImagePlugin.TiffImageFile if kind in _TIFF else _PILLOW[kind])(path) as image:
+        with _open(TiffImagePlugin.TiffImageFile if kind in _TIFF else _PILLOW[kind], path) as image:
             exif = image.getexif()
             for part in (ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo):  # a TIFF's can be read only while it is open
                 exif.get_ifd(part)
@@ -137,6 +138,16 @@ def sharpness(pixels: np.ndarray) -> float:
     grey = cv2.cvtColor(middle(pixels), cv2.COLOR_RGB2GRAY)
     detail, contrast = (cv2.meanStdDev(image)[1].item() for image in (cv2.Laplacian(grey, cv2.CV_16S), grey))
     return detail / max(contrast, 1.0)
+
+
+def _open(opener: Callable[[Path], Any], path: Path) -> Any:
+    """Pillow's own limit on pixels is below some cameras', and is the whole process's, so it is put back."""
+    with _opening:
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            return opener(path)
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
 
 
 def _kind(path: Path) -> bytes:
