@@ -3,6 +3,7 @@ import shutil
 
 import cv2
 import numpy as np
+import onnx
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -144,10 +145,21 @@ def test_each_family_trains_and_detects(tmp_path, architecture, suffix):
 
 def test_the_lite_network_takes_the_agricultural_weights_and_hands_on_its_architecture(flowers, tmp_path):
     first = uavphen.train(flowers, tmp_path / "a", architecture="yolov10n-lite", epochs=24, **QUICK)
-    assert (first.card["recipe"]["start"], first.card["recipe"]["gflops"]) == ("agricultural", 3.5)
+    assert (first.card["recipe"]["start"], first.card["recipe"]["gflops"]) == ("agricultural", 4.6)
     assert first.card["figures"]["flowers"]["ap50"] > 0.6
     assert Recipe.of(start=first.path).architecture == "yolov10n-lite"
     assert Recipe.of(start="wheat-ears").architecture == Recipe.of().architecture == "yolov10n"
+
+
+def test_training_the_head_alone_leaves_the_features_as_they_were(trained, flowers, tmp_path):
+    tuned = uavphen.train(flowers, tmp_path / "a", start=trained[0].path, head_only=True, epochs=1, **QUICK)
+    before, after = (
+        {tensor.name: tensor.raw_data for tensor in onnx.load(one.path).graph.initializer}
+        for one in (trained[0], tuned)
+    )
+    changed = [name for name in before if "model." in name and before[name] != after[name]]
+    assert changed
+    assert all("model.23." in name for name in changed)
 
 
 def test_wrong_requests_are_told_before_any_work(flowers, tmp_path):
@@ -155,6 +167,8 @@ def test_wrong_requests_are_told_before_any_work(flowers, tmp_path):
         ({"crop": 100}, "multiple of 32"),
         ({"augmentations": "flip"}, "hflip"),
         ({"start": "x"}, "not a model"),
+        ({"head_only": True, "start": "random"}, "needs a trained yolov10n"),
+        ({"head_only": True, "architecture": "yolov8n"}, "needs a trained yolov8n"),
     ):
         with pytest.raises(InputError, match=words):
             uavphen.train(flowers, tmp_path / "a.onnx", **options)

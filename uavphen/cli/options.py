@@ -94,6 +94,7 @@ counting = together(
 training = together(
     _choice("--architecture", ARCHITECTURES, None, f"The network. Default: that of --start, or {Recipe.architecture}."),
     click.option("--start", default=Recipe.start, help="agricultural, generic, random, or a model's name or file."),
+    click.option("--head-only", is_flag=True, help="Keep the start's features, and train only the last layers."),
     click.option("--epochs", type=float, help=f"Passes over the images' pixels. Default: {DEFAULT_EPOCHS}."),
     click.option("--minutes", type=float, help="Train for this long instead."),
     click.option("--augmentations", default=",".join(Recipe.augmentations), help="Or none."),

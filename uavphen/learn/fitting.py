@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from ultralytics.optim import MuSGD
 
+from uavphen.detect.architectures import TORCHVISION
 from uavphen.detect.boxes import Boxes
 from uavphen.learn.dataset import Dataset
 from uavphen.learn.losses import loss_of
@@ -33,6 +34,8 @@ def fit(
     """Train, going on from `state_file` if it exists. Gives the network, averaged over time, and its history."""
     device = torch.device(recipe.device)
     network = network.to(device, memory_format=torch.channels_last).train()
+    if recipe.head_only:
+        (network.backbone if recipe.architecture in TORCHVISION else network.model[:-1]).eval().requires_grad_(False)
     average = copy.deepcopy(network).requires_grad_(False)
     optimizers = _optimizers(network, recipe.learning_rate)
     parts = {"network": network, "average": average, "muon": optimizers[0], "adam": optimizers[1]}

@@ -22,6 +22,7 @@ AGRICULTURAL, GENERIC, RANDOM = "agricultural", "generic", "random"
 class Recipe:
     architecture: str = DEFAULT
     start: str = AGRICULTURAL  # or GENERIC, RANDOM, a shipped model, or an .onnx or .pt file
+    head_only: bool = False  # keep the start's features as they are
     epochs: float | None = None
     minutes: float | None = None
     augmentations: tuple[str, ...] = NADIR

@@ -33,6 +33,8 @@ def run_training(sets: list[Dataset], recipe: Recipe, folder: Path, overwrite: b
     """Only the sets' train images reach the network."""
     require_torch("Training")
     learning, start = [one.only("train") for one in sets], starting_weights(recipe)
+    if recipe.head_only and start is None:
+        raise InputError(f"--head-only needs a trained {recipe.architecture} as its --start.")
     state, stamp, facts = folder / "state.pt", folder / "run.json", folder / "facts.json"
     model = folder / f"model{model_suffix(recipe.architecture)}"
     run = json.dumps({"format": _STATE_FORMAT, "key": run_key(learning, recipe, start)})
