@@ -84,6 +84,9 @@ def pixels() -> None:
             _row("The best tuning, held to AVX2", tuned())
             _row("uavphen, held to AVX2", ours(rendered, radius=0.05))
     _row("`--precision f32`", ours(rendered, "--precision", "f32", radius=0.05))
+    ours(rendered, "--model", CHECKPOINT)  # it is converted on its first use
+    _row("The peer's checkpoint, without a card", ours(rendered, "--model", CHECKPOINT, radius=0.05))
+    _row("The same, `--precision bf16`", ours(rendered, "--model", CHECKPOINT, "--precision", "bf16", radius=0.05))
     _row("DSM 0.3 m lower", ours(rendered, "--dsm", lower_dsm, radius=0.05))
     _row("No DSM, `--altitude 12.5`", ours(rendered, "--altitude", 12.5, radius=0.05))
     _row("`--views 4`", ours(rendered, "--views", 4, radius=0.05))

@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from uavphen.learn.study import study as study
     from uavphen.learn.training import train as train
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Loaded on first use, so that `uavphen --help` waits for no GIS library.
 _HOMES = {

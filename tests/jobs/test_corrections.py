@@ -120,8 +120,9 @@ def test_an_organ_is_boxed_in_each_frame_and_corrections_become_labels(counted, 
 
 def test_the_guided_check_finds_a_known_bias(counted, sample, tmp_path):
     truth, bolls = uavphen.to_frames(sample, sample / "truth.csv", crs=32614), pd.read_csv(sample / "truth.csv")
+    confidence = counted.organs["score"].median()
     halved = uavphen.count(
-        sample, tmp_path / "b.gpkg", model="cotton-bolls", boundary=sample / "field.geojson", confidence=0.82
+        sample, tmp_path / "b.gpkg", model="cotton-bolls", boundary=sample / "field.geojson", confidence=confidence
     )
     for result in (counted, halved):
         counts = []
