@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,13 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 FLIGHTS = Path(os.environ.get("UAVPHEN_FLIGHTS", Path(tempfile.gettempdir(), "uavphen-flights")))
 LABELS = SHARED / "data" / "labels"
 CHECKPOINT = SHARED / "data" / "models" / "cotton-bolls.pt"
+# From a small process in between, since a child's peak memory starts at its parent's.
+_MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=sys.stderr, check=True)
+print([time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss])
+"""
 
 
 @dataclass(frozen=True)
@@ -27,16 +33,13 @@ def python(*arguments: Any) -> tuple[float, float]:
     """Seconds and peak gigabytes of one process."""
     with tempfile.TemporaryDirectory() as settings, tempfile.TemporaryFile() as log:
         offline = {"YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "0", "YOLO_CONFIG_DIR": settings, "CI": "true"}
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            [sys.executable, *map(str, arguments)], stdout=log, stderr=log, env=os.environ | offline
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        if status:
+        command = [sys.executable, "-c", _MEASURE, sys.executable, *map(str, arguments)]
+        done = subprocess.run(command, stdout=subprocess.PIPE, stderr=log, env=os.environ | offline, check=False)
+        if done.returncode:
             log.seek(0)
             raise RuntimeError(log.read().decode()[-2000:])
-    return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    seconds, peak = json.loads(done.stdout)
+    return seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
 def flight(options: str) -> Path:

@@ -21,6 +21,7 @@ from harness import CHECKPOINT, LABELS, Run, flight, ours, published, python
 import uavphen
 
 RENDERED = "--texture data/labels/cotton-bolls/val --dsm-low 0.15"
+OTHER_RENDERED = f"{RENDERED} --seed 11 --size 36 --heading 63 --overlap 0.8 0.7 --slope 0.05"
 LOW = "--density 10 --dsm-low 0.3"
 ACCURACY = [
     ("--density 10 --scatter 0 --jitter 0", ""),
@@ -74,15 +75,10 @@ def pixels() -> None:
         copy = shutil.copy(CHECKPOINT, folder)
         python("-c", f"from ultralytics import YOLO; YOLO({copy!r}).export(format='openvino')")
         exported = Path(folder, "cotton-bolls_openvino_model")
-        tuned = partial(published, rendered, "--model", exported, "--crop", radius=0.05)
-        turns = [(tuned(), ours(rendered, radius=0.05)) for _ in range(3)]  # in turn, since a machine's speed drifts
-        for name, runs in zip(
-            ("Its best tuning: `--crop` on OpenVINO", "uavphen"), zip(*turns, strict=True), strict=True
-        ):
-            _row(name, sorted(runs, key=lambda one: one.seconds)[1])
+        _in_turn(rendered, exported, "")
         with mock.patch.dict(os.environ, ONEDNN_MAX_CPU_ISA="AVX2", OV_CPU_MAX_ISA="AVX2"):
-            _row("The best tuning, held to AVX2", tuned())
-            _row("uavphen, held to AVX2", ours(rendered, radius=0.05))
+            _in_turn(rendered, exported, ", held to AVX2")
+        _in_turn(flight(OTHER_RENDERED), exported, ", on another flight")
     _row("`--precision f32`", ours(rendered, "--precision", "f32", radius=0.05))
     ours(rendered, "--model", CHECKPOINT)  # it is converted on its first use
     _row("The peer's checkpoint, without a card", ours(rendered, "--model", CHECKPOINT, radius=0.05))
@@ -91,6 +87,14 @@ def pixels() -> None:
     _row("No DSM, `--altitude 12.5`", ours(rendered, "--altitude", 12.5, radius=0.05))
     _row("`--views 4`", ours(rendered, "--views", 4, radius=0.05))
     _row("The orthomosaic", ours(rendered, radius=0.05, source="ortho.tif"))
+
+
+def _in_turn(rendered: Path, exported: Path, condition: str) -> None:
+    """The median of three runs each, which alternate because a machine's speed drifts."""
+    tuned = partial(published, rendered, "--model", exported, "--crop", radius=0.05)
+    turns = [(tuned(), ours(rendered, radius=0.05)) for _ in range(3)]
+    for name, runs in zip(("The best tuning", "uavphen"), zip(*turns, strict=True), strict=True):
+        _row(name + condition, sorted(runs, key=lambda one: one.seconds)[1])
 
 
 def commands() -> None:
