@@ -67,6 +67,15 @@ def test_each_organ_is_counted_once(score, flight, options, count_error, f1):
         assert scored["z_median_error_mm"] <= 10
 
 
+@pytest.mark.parametrize("front", [0.75, 0.8, 0.9])
+def test_more_overlap_needs_no_more_frames_and_keeps_near_nadir(score, tmp_path, front):
+    assert abs(score(f"{LOW} --seed 54 --heading 25 --overlap {front} 0.7")["count_error_pct"]) <= 0.5
+    frames = gpd.read_file(tmp_path / "out.gpkg", layer="frames")
+    assert len(frames) <= 25
+    nadirs = shapely.points(frames[["camera_x", "camera_y"]])
+    assert (shapely.hausdorff_distance(frames.geometry, nadirs) < np.tan(np.radians(25)) * frames["altitude_m"]).all()
+
+
 def test_a_tall_variety_counts_as_a_short_one(score):
     scored = score("--density 30 --trial 0.5 --seed 55 --heading 110")
     assert scored["plot_rms_pct"] <= 1

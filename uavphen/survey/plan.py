@@ -12,7 +12,7 @@ from uavphen.survey.windows import windows_around
 
 # Lengths are shares of the altitude, so that they hold for any flight.
 _STRIP = 0.009  # a window reaches this far into its neighbour's ground
-_STAND_IN = 0.2  # with one view, a frame stands in for others this near: 11 degrees more off nadir at worst
+_STAND_IN = 0.22  # with one view, a frame takes over half of another's share if the middle of that is this near
 _LEAST_BASELINE = 0.07  # with several views, nearer frames would add little parallax
 _STEEPEST_DEGREES = 42
 _WELL_DEGREES = 23
@@ -49,12 +49,13 @@ def plan_looks(site: Site, ground: Ground, views: int, earlier: Looks | None = N
     regular = _regular(site)
     footprint = site.resolution * np.median(site.cameras.sizes[regular].min(axis=1))
     radius = (_STAND_IN if views == 1 else _LEAST_BASELINE) * min(site.altitude, footprint)
-    chosen = _thin(site, regular, radius, np.empty(0, int) if earlier is None else earlier.frames)
+    halves = _halves(site, regular) if views == 1 else site.cameras.centres[None, regular, :2]
+    chosen = _thin(site, regular, halves, radius, np.empty(0, int) if earlier is None else earlier.frames)
 
     anchors = points
-    if views == 1:  # a frame's whole share goes to one stand-in, so that shares stay rectangles and windows tight
-        nadirs = site.cameras.centres[regular, :2]
-        anchors = nadirs[KDTree(nadirs).query(points[:, :2], workers=-1)[1]] if len(points) else points
+    if views == 1 and len(points):  # each half goes whole to one frame, so that shares stay rectangles
+        middles = halves.reshape(-1, 2)
+        anchors = middles[KDTree(middles).query(points[:, :2], workers=-1)[1]]
     margin = (ground.step / 2 + _STRIP * site.altitude) / site.resolution
     frames = _nearest_seeing(site, chosen, points, anchors, views, margin)
     if views == 1:
@@ -73,19 +74,30 @@ def _regular(site: Site) -> np.ndarray:
     return frames[is_regular] if is_regular.any() else frames
 
 
-def _thin(site: Site, frames: np.ndarray, radius: float, first: np.ndarray) -> np.ndarray:
-    """Few frames, such that each of `frames` has one of them within `radius` that looks the same way."""
-    cameras = site.cameras
-    places = np.hstack([cameras.centres[frames, :2], cameras.axes[frames, :2] * site.altitude / 2])
-    near = KDTree(places).query_ball_point(places, radius)
-    is_chosen, is_served = np.isin(frames, first), np.zeros(len(frames), bool)
+def _halves(site: Site, frames: np.ndarray) -> np.ndarray:
+    """(2, n, 2): the middles of the front and back half of each frame's share, so that two others can divide it."""
+    nadirs = site.cameras.centres[frames, :2]
+    nearest = KDTree(nadirs).query(nadirs, [min(2, len(frames))])[1][:, 0]
+    quarter = (nadirs[nearest] - nadirs) / 4
+    return np.stack([nadirs + quarter, nadirs - quarter])
+
+
+def _thin(site: Site, frames: np.ndarray, middles: np.ndarray, radius: float, first: np.ndarray) -> np.ndarray:
+    """Few of `frames`, such that each of their `middles` has one within `radius` that looks the same way."""
+    leans = site.cameras.axes[frames, :2] * site.altitude / 2
+    places = np.hstack([site.cameras.centres[frames, :2], leans])
+    needs = np.vstack([np.hstack([middle, leans]) for middle in middles])
+    serves, servers = KDTree(needs).query_ball_point(places, radius), KDTree(places).query_ball_point(needs, radius)
+    is_chosen, is_served = np.isin(frames, first), np.zeros(len(needs), bool)
     for frame in np.flatnonzero(is_chosen):
-        is_served[near[frame]] = True
-    sweep = np.linalg.norm(places[:, :2] - places[:, :2].min(axis=0), axis=1)  # no matter how frames are ordered
-    for frame in np.argsort(sweep):
-        if not is_served[frame]:
-            best = max(near[frame], key=lambda other: ((~is_served[near[other]]).sum(), -sweep[other]))
-            is_chosen[best], is_served[near[best]] = True, True
+        is_served[serves[frame]] = True
+    corner = places[:, :2].min(axis=0)  # sweeping from there, it is no matter how frames are ordered
+    sweep = np.linalg.norm(places[:, :2] - corner, axis=1)
+    for need in np.argsort(np.linalg.norm(needs[:, :2] - corner, axis=1)):
+        if not is_served[need]:
+            choices = servers[need] or [need % len(frames)]
+            best = max(choices, key=lambda other: ((~is_served[serves[other]]).sum(), -sweep[other]))
+            is_chosen[best], is_served[serves[best]] = True, True
     return frames[is_chosen]
 
 
