@@ -29,6 +29,8 @@ ACCURACY = [
     (LOW, "--views 4"),
     ("--density 30 --dsm-low 0.3 --wind 0.01 --miss 0.1 --false 0.05", "--views 4"),
     ("--density 30 --trial 0.5", ""),
+    ("--density 30 --trial 1.5 --wind 0.01 --miss 0.1 --false 0.05", ""),
+    ("--density 300 --trial 0.5 --wind 0.01 --miss 0.1 --false 0.05 --size 11", ""),
     (LOW, "--views 4 --altitude 12.5"),
     ("--density 0.1 --dsm-low 0.3", ""),
     ("--density 150 --dsm-low 0.3 --size 12", ""),

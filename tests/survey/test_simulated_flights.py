@@ -83,6 +83,13 @@ def test_a_tall_variety_counts_as_a_short_one(score):
     assert scored["f1"] >= 0.99
 
 
+@pytest.mark.parametrize("flight", ["--density 60 --trial 1.5 --seed 56", "--density 40 --trial 2.5 --seed 57"])
+def test_a_plot_far_taller_than_its_neighbours_keeps_its_organs_in_a_wind(score, flight):
+    scored = score(f"{flight} --wind 0.01 --miss 0.1 --false 0.05 --heading 35")
+    assert scored["plot_rms_pct"] <= 2
+    assert scored["plot_worst_pct"] <= 7
+
+
 @pytest.mark.parametrize(
     ("name", "altitude"),
     [("metashape-1.7-wheat", 34), ("metashape-2.0-export", 120), ("odm-shots", 30), ("pix4d-with-plots", 15)],

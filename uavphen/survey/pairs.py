@@ -42,11 +42,14 @@ class Overlaps:
         self._across = angle * (np.bincount(self._pair, distance) / np.bincount(self._pair))[self._pair]
 
     def candidates(
-        self, is_free: np.ndarray, is_anchor: np.ndarray, expected: Expectation, most: int
+        self, is_free: np.ndarray, is_anchor: np.ndarray, expected: Expectation, most: int, reach: float
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each free anchor, the likeliest free rays of each other look, with their distance in s.d."""
+        """For each free anchor, the likeliest free rays of each other look, with their distance in s.d.
+
+        `reach` multiplies the usual range of heights.
+        """
         across = 2**0.5 * expected.noise
-        along = np.hypot(across, max(expected.spread, _HEIGHT_RANGE * self._altitude / _GATE) * self._parallax)
+        along = np.hypot(across, max(expected.spread, reach * _HEIGHT_RANGE * self._altitude / _GATE) * self._parallax)
         free = np.flatnonzero(is_free[self.ray])
         first, second, distance = self._near(free[is_anchor[self.ray[free]]], free, across, along, most, _GATE, 2)
         return self.ray[first], self.ray[second], distance

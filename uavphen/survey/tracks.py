@@ -9,6 +9,8 @@ from uavphen.survey.pairs import Overlaps
 from uavphen.survey.rays import Expectation, Meeting, Rays, meet
 
 _SEEDS = 3  # pairs tried for each ray
+_FAR_SEEDS, _FAR_REACH = 20, 4  # for rays that found no track near the expected height
+_FAR_RAYS = 4  # fewer can meet by chance over such a range
 _GATE = 7.0  # standard deviations
 _FOUND = 0.8  # the chance that a look finds an organ
 _STRAYS = 0.2  # rays that belong to no track, for each organ
@@ -32,17 +34,23 @@ class Tracker:
     def tracks(self, thorough: bool) -> np.ndarray:
         """Each ray's track, or -1. Tracks that most of their looks agree on are settled first."""
         labels = np.full(len(self._rays), -1)
-        everyone = np.ones(len(self._rays), bool)
-        rounds = [(self._overlaps.is_owned, True)]
-        rounds += [(everyone, True), (everyone, False), (everyone, False)] if thorough else []
-        for is_anchor, strict in rounds:
-            seeds = self._seeds(labels < 0, is_anchor)
-            if not len(seeds):
-                continue
+        owned, everyone = self._overlaps.is_owned, np.ones(len(self._rays), bool)
+        self._settle(labels, self._seeds(labels < 0, owned), strict=True)
+        # In a plot much taller than its neighbours, pairs by chance crowd the true ones out of the first seeds.
+        much_seen = owned & (np.bincount(self._overlaps.ray, minlength=len(labels)) >= _FAR_RAYS - 1)
+        far = self._seeds(labels < 0, much_seen, _FAR_SEEDS, _FAR_REACH)
+        self._settle(labels, far, strict=True, least_rays=_FAR_RAYS)
+        for strict in (True, False, False) if thorough else ():
+            self._settle(labels, self._seeds(labels < 0, everyone), strict)
+        return labels
+
+    def _settle(self, labels: np.ndarray, seeds: np.ndarray, strict: bool, least_rays: int = 2) -> None:
+        """Give the free rays of the best proposals new labels."""
+        if len(seeds):
             proposal, ray, scores = self._grow(seeds, np.flatnonzero(labels < 0), strict)
+            scores[np.bincount(proposal) < least_rays] = 0
             won = best_disjoint(proposal, ray, scores, len(labels))[proposal]
             labels[ray[won]] = labels.max() + 1 + np.unique(proposal[won], return_inverse=True)[1]
-        return labels
 
     def _density(self) -> float:
         """Organs in a square metre as each of them finds it, which in rows is far more than the field's mean."""
@@ -50,9 +58,9 @@ class Tracker:
         fourth = tree.query(self._places[:: len(self._places) // 2000 + 1], [5])[0]
         return 3.67 / (np.pi * float(np.clip(np.median(fourth), 1e-3, 10)) ** 2)
 
-    def _seeds(self, is_free: np.ndarray, is_anchor: np.ndarray) -> np.ndarray:
-        first, second, distance = self._overlaps.candidates(is_free, is_anchor, self._expected, _SEEDS)
-        best = group_ranks(first, distance) < _SEEDS
+    def _seeds(self, is_free: np.ndarray, is_anchor: np.ndarray, most: int = _SEEDS, reach: float = 1) -> np.ndarray:
+        first, second, distance = self._overlaps.candidates(is_free, is_anchor, self._expected, most, reach)
+        best = group_ranks(first, distance) < most
         keys = np.unique(np.minimum(first, second)[best] * len(is_free) + np.maximum(first, second)[best])
         return np.column_stack(np.divmod(keys, len(is_free)))
 
