@@ -31,6 +31,7 @@ ACCURACY = [
     ("--density 30 --trial 0.5", ""),
     ("--density 30 --trial 1.5 --wind 0.01 --miss 0.1 --false 0.05", ""),
     ("--density 300 --trial 0.5 --wind 0.01 --miss 0.1 --false 0.05 --size 11", ""),
+    ("--density 500 --trial 0.3 --wind 0.03 --size 8", ""),
     (LOW, "--views 4 --altitude 12.5"),
     ("--density 0.1 --dsm-low 0.3", ""),
     ("--density 150 --dsm-low 0.3 --size 12", ""),

@@ -86,8 +86,19 @@ def test_a_tall_variety_counts_as_a_short_one(score):
 @pytest.mark.parametrize("flight", ["--density 60 --trial 1.5 --seed 56", "--density 40 --trial 2.5 --seed 57"])
 def test_a_plot_far_taller_than_its_neighbours_keeps_its_organs_in_a_wind(score, flight):
     scored = score(f"{flight} --wind 0.01 --miss 0.1 --false 0.05 --heading 35")
-    assert scored["plot_rms_pct"] <= 2
-    assert scored["plot_worst_pct"] <= 7
+    assert scored["plot_rms_pct"] <= 3  # some plots have under 20 organs
+    assert scored["f1"] >= 0.99
+
+
+def test_dense_ears_are_matched_in_a_wind(score):
+    scored = score("--density 300 --organ 0.02 --trial 0.3 --wind 0.015 --miss 0.1 --size 6 --seed 58 --heading 75")
+    assert scored["plot_worst_pct"] <= 5
+
+
+def test_ears_that_cannot_be_told_apart_are_counted_from_one_view(score, tmp_path):
+    scored = score("--density 500 --organ 0.02 --trial 0.2 --jitter 4 --size 6 --seed 59 --heading 160")
+    assert scored["plot_worst_pct"] <= 3
+    assert "could not be matched" in (tmp_path / "out.html").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(

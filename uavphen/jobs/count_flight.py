@@ -169,5 +169,8 @@ def _frame_notes(flight: Flight, boxes: BoxSource, survey: Survey) -> list[str]:
             "their height is uncertain. Each 1% of the altitude that it is off changes the count by 2%."
         )
     elif len(unreconciled := survey.fusion.unreconciled):
-        notes.append(f"The ground of {named(unreconciled)} was counted from one view: the others matched too little.")
+        notes.append(
+            f"The ground of {named(unreconciled)} was counted from one view, so what the detector missed there stays "
+            "missed. The other views could not be matched, as happens in a wind and among very dense organs."
+        )
     return notes

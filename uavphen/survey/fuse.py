@@ -34,7 +34,7 @@ class Fusion:
     sightings: Sightings
     surface: Surface  # raised to the organs
     agreed: bool | None  # whether the looks agree better than chance; None if too few boxes could tell
-    unreconciled: np.ndarray  # frames whose ground was counted from one view, because the others matched too little
+    unreconciled: np.ndarray  # frames whose ground was counted from one view, because the others matched too poorly
 
 
 def fuse(site: Site, looks: Looks, found: list[Boxes], views: int, progress: Progress) -> Fusion:
@@ -57,7 +57,8 @@ def fuse(site: Site, looks: Looks, found: list[Boxes], views: int, progress: Pro
 
     voters = looks.best(points, views)
     ballots = voters[organ] == look[:, None]
-    keep, unreconciled = _vote(voters, group_sums(organ, ballots.astype(float), len(points)) > 0, len(looks))
+    is_crowded = np.bincount(look, matches.is_crowded - 0.5, len(looks)) > 0
+    keep, unreconciled = _vote(voters, group_sums(organ, ballots.astype(float), len(points)) > 0, is_crowded)
     if views > 1:
         keep &= ~_doubles(points, organ, look, sizes[:, 1], keep)
     kept = keep[organ]
@@ -67,7 +68,7 @@ def fuse(site: Site, looks: Looks, found: list[Boxes], views: int, progress: Pro
     return Fusion(points[keep], sightings, surface, matches.agreed, looks.frames[unreconciled])
 
 
-def _vote(voters: np.ndarray, saw: np.ndarray, look_count: int) -> tuple[np.ndarray, np.ndarray]:
+def _vote(voters: np.ndarray, saw: np.ndarray, is_crowded: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Which organs are real, and the looks in whose ground no vote could be held.
 
     Every spot has the same number of voters, however many windows happen to overlap there. Otherwise the strips
@@ -75,11 +76,13 @@ def _vote(voters: np.ndarray, saw: np.ndarray, look_count: int) -> tuple[np.ndar
     """
     asked, owner = (voters >= 0).sum(axis=1), voters[:, 0]
     elected = np.where(asked < 3, saw[:, 0], saw.sum(axis=1) >= np.maximum(2, asked // 2))
-    alone, together = (np.bincount(owner[keep], minlength=look_count) for keep in (saw[:, 0], elected))
+    alone, together = (np.bincount(owner[keep], minlength=len(is_crowded)) for keep in (saw[:, 0], elected))
     # In a gale nothing matches, and the vote would empty the field.
     is_few = alone < _ENOUGH_BOXES  # such a look goes by the whole field
     alone, together = np.where(is_few, alone.sum(), alone), np.where(is_few, together.sum(), together)
     unreconciled = (alone >= _ENOUGH_BOXES) & (together < _LEAST_ELECTED * alone)
+    # Mixed-up tracks would lose most where organs are densest, which one view does not.
+    unreconciled |= is_crowded & (np.bincount(owner[asked >= 3], minlength=len(is_crowded)) > 0)
     return np.where(unreconciled[owner], saw[:, 0], elected), unreconciled
 
 

@@ -17,7 +17,9 @@ from uavphen.survey.site import Site
 from uavphen.survey.tracks import Tracker
 
 _BLOCK_RAYS = 120_000
-_PASSES = 3
+_LEAST_PASSES, _MOST_PASSES = 2, 12  # that learn, before the last
+# Chances of another organ within a ray's noise. At the second, mixed-up tracks lose about 2.5% of the organs.
+_ROOMY, _CROWDED = 0.003, 0.06
 _LIFT_NEIGHBOURS = 15
 _SWAY_NEIGHBOURS = 8
 _LEVEL = Surface(np.zeros((1, 1)), Affine.identity())
@@ -29,17 +31,19 @@ class Matches:
     points: np.ndarray  # (tracks, 3)
     lift: Surface  # the organs' height above the surface
     agreed: bool | None  # whether the looks agree better than chance; None if too few rays could tell
+    is_crowded: np.ndarray  # (rays,): its organ cannot be told from those around it
 
 
 def match_rays(site: Site, looks: Looks, rays: Rays, progress: Progress) -> Matches:
     """Works block by block, so that memory is bounded and wind and noise may differ across the field."""
-    track = np.full(len(rays), -1)
+    track, is_crowded = np.full(len(rays), -1), np.zeros(len(rays), bool)
     points, measured, verdicts = [np.empty((0, 3))], [np.empty((0, 3))], []
     blocks = list(
         _blocks(rays.ground[:, :2], np.arange(len(rays)), np.array([[-np.inf] * 2, [np.inf] * 2]), site.altitude / 8)
     )
     for done, (members, core) in enumerate(blocks, 1):
-        labels, meeting, agreed = _match_block(site, looks, rays[members])
+        labels, meeting, agreed, crowding = _match_block(site, looks, rays[members])
+        is_crowded[members] |= crowding > _CROWDED
         verdicts += [] if agreed is None else [agreed]
         if meeting is not None:
             # A track belongs to the block that holds its first ray, unless an earlier block took a ray of it.
@@ -53,7 +57,7 @@ def match_rays(site: Site, looks: Looks, rays: Rays, progress: Progress) -> Matc
             measured.append(_measurements(site, meeting)[is_ours[_is_measured(site, meeting)]])
         progress("Matching views", done, len(blocks))
     lift = _lift(site, np.vstack(measured), rays.ground)
-    return Matches(track, np.vstack(points), lift, any(verdicts) if verdicts else None)
+    return Matches(track, np.vstack(points), lift, any(verdicts) if verdicts else None, is_crowded)
 
 
 def _blocks(
@@ -72,32 +76,42 @@ def _blocks(
         yield from _blocks(xy, members[sign * (xy[members, axis] - cut) < halo], half, halo)
 
 
-def _match_block(site: Site, looks: Looks, rays: Rays) -> tuple[np.ndarray, Meeting | None, bool | None]:
+def _match_block(site: Site, looks: Looks, rays: Rays) -> tuple[np.ndarray, Meeting | None, bool | None, float]:
+    """Each ray's track, where those meet, whether the looks agree, and the crowding."""
     labels = np.full(len(rays), -1)
     overlaps = Overlaps(site, looks, rays)
     if not len(overlaps.ray):
-        return labels, None, None
+        return labels, None, None, 0.0
     overlaps.place(rays, np.zeros(len(rays)))
     noise = overlaps.noise()
     agreed = True if noise else False if overlaps.chances > 300 else None
     if agreed is False:
-        return labels, None, False
+        return labels, None, False, 0.0
     least_noise = 0.4 * site.resolution
     expected = Expectation(site.surface, _LEVEL, 0.015 * site.altitude, max(noise or 2 * site.resolution, least_noise))
     shared = np.unique(overlaps.ray)
-    sway, steadied, meeting = np.zeros((len(rays), 2)), rays, None
-    for passes_left in reversed(range(_PASSES)):
-        labels = Tracker(looks, steadied, overlaps, expected).tracks(thorough=not passes_left)
-        matched = np.flatnonzero(labels >= 0)
-        meeting = meet(steadied[matched], labels[matched], labels.max() + 1, expected) if len(matched) else None
-        if passes_left and meeting is not None and len(meeting.points) >= 20:
-            sway[shared] = _sway(rays, matched, sway[matched] + meeting.misses, shared, site.altitude / 6)
-            steadied = rays.shifted(-sway)
-            meeting = meet(steadied[matched], labels[matched], labels.max() + 1, expected)
-            expected = _learn(site, expected, meeting, labels[matched], rays.ground)
-            expected = replace(expected, noise=max(expected.noise, least_noise))
-            overlaps.place(steadied, expected.lift.height(rays.ground))
-    return labels, meeting, agreed
+    sway, steadied = np.zeros((len(rays), 2)), rays
+    tracker = Tracker(looks, steadied, overlaps, expected)
+    for done in range(1, _MOST_PASSES + 1):
+        labels = tracker.tracks(thorough=False)
+        matched, count, earlier_noise = np.flatnonzero(labels >= 0), labels.max() + 1, expected.noise
+        if count < 20:
+            break
+        misses = meet(steadied[matched], labels[matched], count, expected).misses
+        sway[shared] = _sway(rays, matched, sway[matched] + misses, shared, site.altitude / 6)
+        steadied = rays.shifted(-sway)
+        meeting = meet(steadied[matched], labels[matched], count, expected)
+        expected = _learn(site, expected, meeting, labels[matched], rays.ground)
+        expected = replace(expected, noise=max(expected.noise, least_noise))
+        overlaps.place(steadied, expected.lift.height(rays.ground))
+        tracker = Tracker(looks, steadied, overlaps, expected)
+        # Among dense ears the wind is learnt only slowly, since many of the first matches are wrong.
+        if done >= _LEAST_PASSES and (tracker.crowding < _ROOMY or expected.noise > 0.97 * earlier_noise):
+            break
+    labels = tracker.tracks(thorough=True)
+    matched = np.flatnonzero(labels >= 0)
+    final = meet(steadied[matched], labels[matched], labels.max() + 1, expected) if len(matched) else None
+    return labels, final, agreed, tracker.crowding
 
 
 def _learn(site: Site, expected: Expectation, meeting: Meeting, track: np.ndarray, extent: np.ndarray) -> Expectation:

@@ -29,7 +29,7 @@ class Tracker:
             rays.look, None, len(looks)
         ).clip(1)
         self._places = np.column_stack([rays.look * _APART_M, rays.at(self._levels[rays.look])])
-        self._crowding = self._density() * 2 * np.pi * expected.noise**2
+        self.crowding = self._density() * 2 * np.pi * expected.noise**2
 
     def tracks(self, thorough: bool) -> np.ndarray:
         """Each ray's track, or -1. Tracks that most of their looks agree on are settled first."""
@@ -93,7 +93,7 @@ class Tracker:
         proposal, ray = proposal[keep], ray[keep]
         meeting = meet(rays[ray], proposal, count, expected)
         height_odds = np.log(meeting.z_error / np.hypot(meeting.z_error, expected.spread))
-        scores = group_sums(proposal, self._gains(meeting), count) + np.log(self._crowding / meeting.sizes)
+        scores = group_sums(proposal, self._gains(meeting), count) + np.log(self.crowding / meeting.sizes)
         scores += looked * np.log(1 - _FOUND) + height_odds - 2 * np.log1p(meeting.surprise**2 / 3)
         if strict:
             scores[2 * meeting.sizes <= looked] = 0
@@ -102,4 +102,4 @@ class Tracker:
     def _gains(self, meeting: Meeting) -> np.ndarray:
         """For each member, the log-odds that it shows this organ and is no stray."""
         miss2 = np.einsum("ij,ij->i", meeting.misses, meeting.misses) / self._expected.noise**2
-        return np.log(_FOUND / (1 - _FOUND) / _STRAYS / self._crowding) - (_TAILS + 2) / 2 * np.log1p(miss2 / _TAILS)
+        return np.log(_FOUND / (1 - _FOUND) / _STRAYS / self.crowding) - (_TAILS + 2) / 2 * np.log1p(miss2 / _TAILS)
